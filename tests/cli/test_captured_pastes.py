@@ -1,11 +1,12 @@
 """Real bug reports and real tool output, where they are at hand. The causes are model-labelled."""
 
 import json
+import subprocess
 from functools import cache
 
 import pytest
-from support.gpuwhy import SHARED, codes, document
-from support.pastes import MANGLINGS, STACK_IS_FINE, causes
+from support.gpuwhy import ROOT, SHARED, codes, document
+from support.pastes import MANGLINGS, causes
 
 REPORTS = sorted(SHARED.glob("reports/*/"))
 PASTES = SHARED / "hosts" / "pastes"
@@ -17,20 +18,24 @@ def explained(folder):
     return document("explain", folder / "input.txt")
 
 
-def test_the_cause_of_a_report_comes_first():
-    firsts = []
-    for folder in REPORTS:
-        case = json.loads((folder / "case.json").read_text())
-        report = explained(folder)
-        found = [code.rstrip("?") for code in causes(report)]
-        accepted = {case["cause"], *case["also_acceptable"]}
-        assert accepted & set(found[:3]), folder.name
-        if case["decidable_from_input"]:
-            firsts.append(found[0] in accepted)
-        if case["cause"] in STACK_IS_FINE:
-            assert set(found) <= STACK_IS_FINE, folder.name
-            assert codes(report, "error") == [], folder.name
-    assert sum(firsts) >= 0.9 * len(firsts)
+@pytest.mark.parametrize(
+    ("folder", "least", "most"),
+    [
+        ("reports", {"cause first": 46}, {"false alarm": 0, "false runs": 0}),
+        ("reports-2", {"cause first": 19, "useful fix": 4}, {"false alarm": 1, "false runs": 2}),
+    ],
+)
+def test_the_score_does_not_fall(folder, least, most):
+    command = [ROOT / "scripts/score-explain", "--json", SHARED / folder]
+    score = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert all(score[measure][0] >= count for measure, count in least.items()), score
+    assert all(score[measure][0] <= count for measure, count in most.items()), score
+
+
+@pytest.mark.parametrize("folder", sorted(SHARED.glob("reports*/*/")), ids=lambda path: path.name)
+def test_the_verdict_on_a_report_follows_from_its_findings(folder):
+    report = explained(folder)
+    assert (report["verdict"] == "fails") == bool(codes(report, "error")) == (report["status"] == 1)
 
 
 def test_a_mangled_report_has_the_same_causes(tmp_path):

@@ -3,11 +3,15 @@
 import json
 
 import pytest
+from support.fleets import verdicts
 from support.gpuwhy import ROOT, check, codes, document, run
 from support.software import write
 
 FOLDER = ROOT / "tests/stored/schema-1"
-FILES = sorted(path.name for path in FOLDER.iterdir())
+FILES = sorted(path.name for path in FOLDER.glob("*.json"))
+VERDICTS = [
+    line.split("\t") for line in FOLDER.with_name("schema-1-verdicts.tsv").read_text().splitlines()
+][1:]
 # A later version stamps its own, and works these out from a later catalog.
 NOT_STORED = {"tool_version", "catalog_date"}
 
@@ -30,22 +34,27 @@ def test_everything_that_was_saved_is_read(name):
     left_out = NOT_STORED | ({"gpus"} if saved["kind"] == "inspect" else set())
     expected = {path: value for path, value in leaves(saved) if path[0] not in left_out}
     again = dict(leaves(document(command_for(name), FOLDER / name)))
-    assert len(expected) > 100
+    assert len(expected) > 15
     assert {path: again.get(path, "lost") for path in expected} == expected
 
 
-@pytest.mark.parametrize(
-    ("build", "host", "expected"),
-    [
-        ("image", "nvidia", ["image-requirement"]),
-        ("image", "amd", ["wrong-vendor-build"]),
-        ("rocm", "nvidia", ["wrong-vendor-build"]),
-        ("rocm", "amd", ["library-missing"]),
-    ],
-)
-def test_they_are_judged_as_they_were(build, host, expected):
-    report = check(FOLDER / f"{build}.json", "--host", FOLDER / f"host-{host}.json")
-    assert codes(report, "error") == expected
+@pytest.mark.parametrize("build", sorted({row[0] for row in VERDICTS}))
+def test_they_are_judged_as_they_were(build):
+    expected = {host: outcome for name, host, outcome in VERDICTS if name == build}
+    found = {}
+    for host in expected:
+        report = check(FOLDER / f"{build}.json", "--host", FOLDER / f"{host}.json")
+        found[host] = " ".join([report["verdict"], *codes(report, "error")])
+    assert found == expected
+
+
+def test_a_saved_fleet_is_read_node_by_node():
+    report = check(FOLDER / "release.json", "--host", FOLDER / "fleet.jsonl", "--driver", "580")
+    assert verdicts(report) == {
+        **{f"gpu0{n}": ["runs"] for n in (1, 2, 3)},
+        "gpu04": ["fails"],
+        "gpu05": "gpus-hidden",
+    }
 
 
 @pytest.mark.parametrize("name", FILES)

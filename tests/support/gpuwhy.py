@@ -8,6 +8,8 @@ from pathlib import Path
 
 import jsonschema
 
+from support import comparison
+
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("GPUWHY", ROOT / "build" / "gpuwhy"))
 SHARED = ROOT.parent / "shared"
@@ -24,9 +26,10 @@ def run(*arguments, env=None, **options):
     options.setdefault("timeout", 900)
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.run(
-        command, env=clean_environment(**(env or {})), capture_output=True, text=True, **options
-    )
+    options.update(env=clean_environment(**(env or {})), capture_output=True, text=True)
+    done = subprocess.run(command, **options)
+    comparison.repeat_with_baseline(done, options)
+    return done
 
 
 @cache

@@ -6,8 +6,6 @@ import textwrap
 
 from support.gpuwhy import document
 
-STACK_IS_FINE = {"harmless-warning", "out-of-memory", "application-bug"}
-
 
 def explain(text, *arguments, **options):
     return document("explain", *arguments, input=text, **options)
