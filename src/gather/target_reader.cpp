@@ -5,10 +5,10 @@
 #include "formats/zip.h"
 #include "gather/archive/download.h"
 #include "gather/archive/images.h"
-#include "gather/build/read_build.h"
 #include "gather/document.h"
 #include "gather/host/probe.h"
 #include "gather/paste/paste.h"
+#include "gather/software/read_build.h"
 #include "model/documents.h"
 
 namespace gpuwhy {

@@ -1,7 +1,7 @@
 #include "gather/targets.h"
 
 #include "catalog/releases.h"
-#include "gather/build/environment.h"
+#include "gather/software/environment.h"
 #include "gather/target_reader.h"
 
 namespace gpuwhy {

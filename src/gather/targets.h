@@ -1,8 +1,8 @@
 // What the words on the command line stand for. Inputs are recognised by their content.
 #pragma once
 
-#include "gather/build/survey.h"
 #include "gather/host/probe.h"
+#include "gather/software/survey.h"
 #include "model/build.h"
 
 namespace gpuwhy {

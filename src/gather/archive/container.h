@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/image_documents.h"
-#include "gather/build/survey.h"
+#include "gather/software/survey.h"
 
 namespace gpuwhy {
 

@@ -1,7 +1,7 @@
 #include "gather/archive/container_software.h"
 
 #include "base/path.h"
-#include "gather/build/read_build.h"
+#include "gather/software/read_build.h"
 
 namespace gpuwhy {
 namespace {

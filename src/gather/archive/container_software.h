@@ -1,7 +1,7 @@
 // Which software in an image is the one that its user means.
 #pragma once
 
-#include "gather/build/survey.h"
+#include "gather/software/survey.h"
 
 namespace gpuwhy {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/unpacker.h"
-#include "gather/build/survey.h"
+#include "gather/software/survey.h"
 
 namespace gpuwhy {
 

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "gather/archive/forecast.h"
-#include "gather/build/read_build.h"
+#include "gather/software/read_build.h"
 #include "tree/archive_tree.h"
 
 namespace gpuwhy {

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "formats/ort_providers.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "gather/build/site.h"
 #include "gather/loader/process.h"
+#include "gather/software/site.h"
 
 namespace gpuwhy {
 

@@ -2,8 +2,8 @@
 // loading code is unknown, so only what is sure to fail is held against them.
 #include "base/parallel.h"
 #include "base/path.h"
-#include "gather/build/frameworks/frameworks.h"
-#include "gather/build/libraries.h"
+#include "gather/software/frameworks/frameworks.h"
+#include "gather/software/libraries.h"
 
 namespace gpuwhy {
 namespace {

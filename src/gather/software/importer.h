@@ -1,7 +1,7 @@
 // Replays what one package loads, in its order, and records each step in the build.
 #pragma once
 
-#include "gather/build/survey.h"
+#include "gather/software/survey.h"
 
 namespace gpuwhy {
 

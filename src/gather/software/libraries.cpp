@@ -1,4 +1,4 @@
-#include "gather/build/libraries.h"
+#include "gather/software/libraries.h"
 
 #include "base/path.h"
 #include "formats/gpu_code.h"

@@ -1,4 +1,4 @@
-#include "gather/build/importer.h"
+#include "gather/software/importer.h"
 
 #include "base/path.h"
 #include "base/version.h"

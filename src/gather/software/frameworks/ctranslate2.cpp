@@ -1,6 +1,6 @@
 // CTranslate2, and faster-whisper, which runs on it and not on torch.
 #include "base/path.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

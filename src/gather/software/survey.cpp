@@ -1,9 +1,9 @@
-#include "gather/build/survey.h"
+#include "gather/software/survey.h"
 
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/build/libraries.h"
+#include "gather/software/libraries.h"
 #include "gather/toolkits/toolkits.h"
 
 namespace gpuwhy {

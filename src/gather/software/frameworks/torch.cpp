@@ -1,7 +1,7 @@
 // PyTorch. The load order follows torch/__init__.py.
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

@@ -1,6 +1,6 @@
 // torchvision, torchaudio and Triton: released with torch, and imported after it.
 #include "base/path.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/version.h"
 #include "formats/c_header.h"
 #include "formats/string_pointers.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

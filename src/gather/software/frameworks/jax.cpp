@@ -1,7 +1,7 @@
 // JAX. GPU support is a plug-in; if it or a library that it checks for fails, JAX uses the CPU.
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

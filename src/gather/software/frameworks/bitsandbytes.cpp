@@ -1,7 +1,7 @@
 // bitsandbytes ships a library per CUDA and ROCm version, and picks one by torch's.
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

@@ -1,4 +1,4 @@
-#include "gather/build/environment.h"
+#include "gather/software/environment.h"
 
 #include "base/path.h"
 #include "base/version.h"

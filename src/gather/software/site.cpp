@@ -1,4 +1,4 @@
-#include "gather/build/site.h"
+#include "gather/software/site.h"
 
 #include "base/path.h"
 #include "base/version.h"

@@ -1,9 +1,9 @@
 // Libraries and programs that are named on their own.
 #include "base/parallel.h"
 #include "base/path.h"
-#include "gather/build/frameworks/frameworks.h"
-#include "gather/build/libraries.h"
-#include "gather/build/read_build.h"
+#include "gather/software/frameworks/frameworks.h"
+#include "gather/software/libraries.h"
+#include "gather/software/read_build.h"
 
 namespace gpuwhy {
 namespace {

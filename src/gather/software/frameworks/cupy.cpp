@@ -1,7 +1,7 @@
 // CuPy. It compiles most kernels at run time, so it needs NVRTC or HIP's compiler as well.
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

@@ -1,5 +1,5 @@
-#include "gather/build/frameworks/frameworks.h"
-#include "gather/build/read_build.h"
+#include "gather/software/frameworks/frameworks.h"
+#include "gather/software/read_build.h"
 
 namespace gpuwhy {
 

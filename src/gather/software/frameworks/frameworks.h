@@ -2,7 +2,7 @@
 // what the framework's own Python code loads.
 #pragma once
 
-#include "gather/build/importer.h"
+#include "gather/software/importer.h"
 
 namespace gpuwhy {
 

@@ -1,8 +1,8 @@
 // From software on disk to a Build.
 #pragma once
 
-#include "gather/build/environment.h"
-#include "gather/build/survey.h"
+#include "gather/software/environment.h"
+#include "gather/software/survey.h"
 
 namespace gpuwhy {
 

@@ -1,6 +1,6 @@
 // llama.cpp, as conda installs it, and llama-cpp-python, which bundles it or uses conda's.
 #include "base/path.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

@@ -1,7 +1,7 @@
 // TensorFlow. It opens its GPU libraries by name, and skips the GPU if any of them is missing.
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/build/frameworks/frameworks.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {
