@@ -25,6 +25,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Precompiled.cmake)
+include(cmake/Unity.cmake)
 
 # Each folder of src/ is a library that may include only the folders named here.
 # scripts/check-layers reads these lines.
@@ -34,6 +35,7 @@ function(gpuwhy_layer name)
   list(TRANSFORM ARGN PREPEND gpuwhy_)
   target_link_libraries(gpuwhy_${name} PUBLIC ${ARGN})
   target_precompile_headers(gpuwhy_${name} REUSE_FROM gpuwhy_precompiled)
+  gpuwhy_unite(gpuwhy_${name} ${sources})
 endfunction()
 
 gpuwhy_layer(base)
@@ -47,6 +49,8 @@ gpuwhy_layer(run base model)
 gpuwhy_layer(report base model)
 gpuwhy_layer(cli base model formats tree catalog gather judge run report)
 
+# It has the same overloads as html.cpp.
+set_source_files_properties(src/report/markdown.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(gpuwhy_base PUBLIC src)
 target_link_libraries(gpuwhy_base PUBLIC gpuwhy_headers Threads::Threads ${GPUWHY_LIBRARIES})
 target_compile_definitions(gpuwhy_cli PRIVATE GPUWHY_VERSION="${PROJECT_VERSION}")

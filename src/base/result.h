@@ -14,6 +14,8 @@ struct Error {
 
   /// True if the path does not exist, as opposed to existing and being unreadable.
   bool not_found() const;
+  /// True if this user may not read it.
+  bool denied() const;
 };
 
 template <class T>

@@ -14,6 +14,21 @@ const auto* first(const Rows& rows, const Test& test) {
 
 }  // namespace
 
+/// From CUDA 13 the toolkit's own wheels lost their suffix, and share one folder.
+std::string VendorLibrary::wheel_name(int cuda_major) const {
+  return cuda_major >= 13 && !versions.empty() ? wheel : strf("{}-cu{}", wheel, cuda_major);
+}
+
+std::string VendorLibrary::wheel_folder(int cuda_major) const {
+  if (wheel_name(cuda_major) == wheel) return strf("nvidia/cu{}/lib", cuda_major);
+  return strf("nvidia/{}/lib", replace_all(after(wheel, "nvidia-"), "-", "_"));
+}
+
+bool Release::serves_python(std::string_view python) const {
+  return Version(python) >= Version(python_min) &&
+         (python_max.empty() || Version(python) <= Version(python_max));
+}
+
 std::string Release::label() const { return strf("{} {}+{}", package, version, variant); }
 
 const PciId* Catalog::pci_id(std::string_view id) const {

@@ -50,6 +50,12 @@ struct VendorLibrary {
   Strings versions;  ///< of the soname, under CUDA 11, 12 and 13
   std::string wheel;
   std::string conda;
+
+  /// It is released apart from the toolkit, as cuDNN is.
+  bool has_own_versions() const { return versions.empty() && !wheel.empty(); }
+  /// NVIDIA's wheel of it for one major version of CUDA, and its folder under site-packages.
+  std::string wheel_name(int cuda_major) const;
+  std::string wheel_folder(int cuda_major) const;
 };
 
 struct KnownBad {
@@ -88,7 +94,9 @@ struct Release {
   std::string needs;     ///< what no installer supplies
   std::string basis;     ///< "measured", "read", or "inferred:" and which columns are
   std::string source;
+  bool may_not_exist = false;  ///< the row itself is inferred
 
+  bool serves_python(std::string_view python) const;
   /// "torch 2.10.0+cu128".
   std::string label() const;
   bool is_inferred() const { return basis.starts_with("inferred"); }

@@ -81,7 +81,7 @@ Matches match(const Catalog& catalog, const Strings& typed, Vendor vendor) {
 }
 
 void imply_arch(const Catalog& catalog, Gpu& gpu) {
-  const auto imply = [&](const Arch& arch, std::string why) {
+  const auto imply = [&](const Arch& arch, Source why) {
     gpu.arch.fill(arch, std::move(why), FactState::implied);
   };
   const PciId* row = catalog.pci_id(gpu.pci_id);
@@ -95,7 +95,7 @@ void imply_arch(const Catalog& catalog, Gpu& gpu) {
         named && named->arch.vendor == gpu.vendor)
       imply(named->arch, "the catalog, by the name " + gpu.name.value);
   if (row && row->arch)
-    imply(*row->arch, strf("the catalog, guessed from ids next to {}", gpu.pci_id));
+    imply(*row->arch, {Source::Kind::guess, gpu.pci_id});
 }
 
 template <class T, class Imply>

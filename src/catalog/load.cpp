@@ -31,6 +31,7 @@ void read_release(Row& row, Catalog& catalog) {
     row.complain("a variant is cpu, or starts with cu or rocm");
   release.runtime = row.text("runtime");
   release.cpu = row.required("cpu");
+  release.may_not_exist = has(words(row.text("basis"), ":, "), "row");
   release.python_min = before(row.text("python"), "-");
   release.python_max = after(row.text("python"), "-");
   release.glibc = row.text("glibc");

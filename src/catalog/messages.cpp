@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "catalog/table.h"
+#include "base/path.h"
 
 namespace gpuwhy {
 namespace {
@@ -64,6 +65,26 @@ struct Spellings {
   }
 };
 
+Code code_named(std::string_view name) {
+  const auto code = parse_code(name);
+  if (!code) throw std::logic_error(strf("a table names the code '{}', which does not exist", name));
+  return *code;
+}
+
+Message symptom_with(std::string pattern, Strings facts, const std::string& causes) {
+  Message message{.pattern = std::move(pattern), .facts = std::move(facts), .symptom = true};
+  for (const std::string& word : words(causes)) {
+    if (word == "...") {
+      message.open = true;
+      continue;
+    }
+    Suspect& suspect = message.causes.emplace_back(Suspect{code_named(trim(word, "?!"))});
+    if (word.starts_with('?')) suspect.mark = Suspect::Mark::needs_fact;
+    if (word.starts_with('!')) suspect.mark = Suspect::Mark::despite_facts;
+  }
+  return message;
+}
+
 std::vector<Message> load_messages() {
   StringMap terms;
   read_built_in("paste-terms.tsv", [&](Row& row) { terms[row.text("name")] = row.text("text"); });
@@ -72,15 +93,15 @@ std::vector<Message> load_messages() {
     std::string pattern = expand(row.required("pattern"), terms);
     // People retype messages.
     if (!contains(pattern, "[A-Z]")) pattern = "(?i)" + pattern;
-    messages.push_back({pattern, row.list("facts"), true, words(expand(row.text("causes"), terms)),
-                        row.text("meaning"), row.text("fix")});
+    Message& message = messages.emplace_back(symptom_with(pattern, row.list("facts"), expand(row.text("causes"), terms)));
+    message.meaning = row.text("meaning");
+    message.fix = row.text("fix");
   });
   std::map<std::pair<std::string, std::string>, Spellings> errors;
   read_built_in("runtime-errors.tsv",
                 [&](Row& row) { errors[{row.required("causes"), row.text("facts")}].add(row); });
   for (const auto& [key, spellings] : errors)
-    messages.push_back({expand(spellings.pattern(), terms), words(key.second), true,
-                        words(expand(key.first, terms))});
+    messages.push_back(symptom_with(expand(spellings.pattern(), terms), words(key.second), expand(key.first, terms)));
   read_built_in("paste-facts.tsv", [&](Row& row) {
     messages.push_back({expand(row.required("pattern"), terms), row.list("facts")});
   });
@@ -91,12 +112,14 @@ std::vector<Cause> load_causes() {
   std::vector<Cause> causes;
   read_built_in("causes.tsv", [&](Row& row) {
     const std::string windows = row.text("windows");
-    causes.push_back({row.required("code"), parse_enum<Vendor>(row.text("vendor")),
-                      row.text("files") == "yes", row.required("claim"), row.required("fix"),
-                      windows == "-"    ? ""
-                      : windows.empty() ? row.text("fix")
-                                        : windows,
-                      row.list("decide"), words(row.text("commands"), ";")});
+    Cause& cause = causes.emplace_back(Cause{.code = code_named(row.required("code")),
+                      .vendor = parse_enum<Vendor>(row.text("vendor")),
+                      .arises_elsewhere = windows != "-",
+                      .claim = row.required("claim"),
+                      .fix = row.required("fix"),
+                      .windows_fix = windows == "-" ? "" : windows,
+                      .decide = row.list("decide")});
+    for (const std::string& command : words(row.text("commands"), ";")) cause.commands.push_back(words(command));
   });
   return causes;
 }
@@ -108,10 +131,19 @@ const std::vector<Message>& known_messages() {
   return messages;
 }
 
-const Cause* find_cause(std::string_view code) {
+const Cause* find_cause(Code code) {
   static const std::vector<Cause> causes = load_causes();
   const auto found = std::ranges::find(causes, code, &Cause::code);
   return found == causes.end() ? nullptr : &*found;
+}
+
+const VendorLibrary* library_named_by(const Catalog& catalog, const Symptom& symptom) {
+  const std::string library = base_name(symptom.detail("library"));
+  if (!library.empty()) return catalog.vendor_library(library);
+  const std::string product = lower(symptom.detail("product") + symptom.detail("symbol"));
+  for (const VendorLibrary& row : catalog.vendor_libraries)
+    if (!row.wheel.empty() && product.starts_with(lower(row.name))) return &row;
+  return nullptr;
 }
 
 }  // namespace gpuwhy

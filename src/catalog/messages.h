@@ -1,8 +1,8 @@
 // The tables in data/ that say what pasted text means. Only commands that meet such text load them.
 #pragma once
 
-#include "base/text.h"
-#include "model/arch.h"
+#include "catalog/catalog.h"
+#include "model/paste.h"
 
 namespace gpuwhy {
 
@@ -11,27 +11,31 @@ struct Message {
   std::string pattern;
   Strings facts;  ///< KEY=VALUE, where $1 stands for the pattern's first group
   bool symptom = false;
-  Strings causes;
+  std::vector<Suspect> causes;
+  bool open = false;  ///< it can have causes besides these
   std::string meaning;
   std::string fix;
 };
 
 /// A row of causes.tsv.
 struct Cause {
-  std::string code;
+  Code code;
   std::optional<Vendor> vendor;
-  bool seen_in_files = false;
+  bool arises_elsewhere = false;  ///< than on Linux
   std::string claim;
   std::string fix;
-  std::string windows_fix;  ///< empty if it cannot arise on Windows
+  std::string windows_fix;  ///< empty if `fix` holds there too
   Strings decide;           ///< a command
-  Strings commands;         ///< that carry out `fix`
+  std::vector<Strings> commands;         ///< that carry out `fix`
 };
 
 /// Symptoms come first, in their order of precedence.
 const std::vector<Message>& known_messages();
 
 /// Null if no symptom can have this cause.
-const Cause* find_cause(std::string_view code);
+const Cause* find_cause(Code code);
+
+/// The vendor's library that a message names, by its file, its product or a symbol. May be null.
+const VendorLibrary* library_named_by(const Catalog& catalog, const Symptom& symptom);
 
 }  // namespace gpuwhy

@@ -45,8 +45,8 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
     add_once(names, distribution_of(release));
     if (release.cpu == cpu && distribution_of(release) == name) releases.push_back(&release);
   }
-  if (one_of(name, {"torchvision", "torchaudio"}))
-    return fail("{} is judged with its torch; pin that instead, as in torch==2.10.0", name);
+  if (const Profile& profile = profile_named(name); profile.tie == Tie::released_with)
+ return fail("{0} is judged with its {1}; pin that instead, as in {1}==2.10.0", name, profile.runs_on);
   if (releases.empty()) {
     const Strings near = nearest(name, names);
     return fail("the catalog has no releases of '{}' for {}; {}: {}", name, cpu,
@@ -60,7 +60,7 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
     if (Version(release->version) != Version(wanted)) continue;
     const auto listed = parse_requirement(release->install.empty() ? name : release->install[0]);
     const bool is_default = release->index.empty() && listed && !release->install.empty() &&
-                            (release->package != "jax" || (listed->extras == requirement->extras &&
+                            (!profile_named(release->package).publishing.chosen_by_extras || (listed->extras == requirement->extras &&
                                                            release->install.size() == 1));
     // Where one wheel serves both the CPU and CUDA it has two rows, and it is a CUDA build.
     const bool better = !found || found->backend == Backend::cpu;
@@ -76,15 +76,15 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
 Build build_of(const Catalog& catalog, const Release& release) {
   const std::string source = strf("the catalog's row for {}{}", release.label(),
                                   release.is_inferred() ? " (" + release.basis + ")" : "");
-  Build build{.target = release.label(), .kind = "release"};
+  Build build{.target = release.label(), .kind = TargetKind::release};
   build.cpu.set(release.cpu, source, FactState::implied);
   if (!release.glibc.empty()) build.glibc_needed.set(release.glibc, source, FactState::implied);
 
-  const bool tagged = release.package == "torch";
+  const bool tagged = profile_named(release.package).publishing.tags_versions;
   Package& package = build.packages.emplace_back(
       Package{.name = release.package,
               .version = release.version + (tagged ? "+" + release.variant : ""),
-              .framework = release.package,
+              .framework = profile_named(release.package).framework,
               .path = source});
   if (distribution_of(release) != release.package) package.distribution = distribution_of(release);
   package.backend.set(release.backend, source, FactState::implied);

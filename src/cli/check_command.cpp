@@ -8,11 +8,10 @@ namespace gpuwhy {
 namespace {
 
 CheckOptions options_for(const Context& context, const Targets& targets) {
-  CheckOptions options{targets.named};
+  CheckOptions options{.all_count = !targets.named.empty()};
   for (const std::string& entry : context.arguments.ignore)
-    options.ignore.push_back(
-        contains(entry, ":") ? strf("{}:{}", before(entry, ":"), normalize_name(after(entry, ":")))
-                             : entry);
+    if (const auto code = parse_code(before(entry, ":")))
+      options.ignore.push_back({*code, normalize_name(after(entry, ":"))});
   return options;
 }
 

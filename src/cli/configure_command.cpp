@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "gather/toolkits/parts.h"
 #include "gather/toolkits/toolkits.h"
-#include "judge/advise.h"
+#include "judge/launchers.h"
 #include "judge/configure/configure.h"
 #include "judge/fleet/unchecked.h"
 #include "report/settings.h"
@@ -51,7 +51,7 @@ Result<Findings> add_gpus(const Context& context, ConfigureInputs& inputs) {
   Findings findings = unchecked_findings(roll.unchecked);
   if ((roll.is_fleet || context.arguments.hosts.size() > 1) && !unsure.empty())
     findings.push_back(
-        {.code = "not-checked",
+        {.code = Code::not_checked,
          .severity = Severity::warning,
          .message = strf("the settings leave out GPUs of {}, whose architecture is unknown",
                          brief_nodes(unsure)),
@@ -116,7 +116,7 @@ Result<Configuration> configuration_for(const Context& context) {
   }
   GPUWHY_TRY(configuration, configure(inputs));
   append(configuration.findings, left_out);
-  for (Finding& finding : configuration.findings) finding.fix = plain_fix(finding.remedy);
+  for (Finding& finding : configuration.findings) finding.fix = write_down(finding.remedy);
   return configuration;
 }
 
@@ -147,10 +147,8 @@ Result<Reply> run_with(const Configuration& configuration, Strings command) {
 
 Reply alibuild_reply(const Result<Configuration>& configuration) {
   if (!configuration) return {alibuild_error(configuration.error().message)};
-  Strings errors;
-  for (const Finding& finding : configuration->findings)
-    if (finding.severity == Severity::error) errors.emplace_back(before(finding.message, " was"));
-  if (!errors.empty())
+  const Strings& errors = configuration->unbuildable;
+  if (configuration->failed())
     return {
         alibuild_error("ALIBUILD_O2_FORCE_GPU is set but these are missing: " + join(errors, " "))};
   return {write_settings(*configuration, "alibuild-key").value_or("")};
@@ -175,9 +173,8 @@ Result<Reply> configure_command(const Context& context) {
     if (finding.severity <= Severity::warning) page.finding(finding);
   std::cerr << page.take();
   if (configuration.failed()) return Reply{"", status};
-  for (const Evidence& decision : configuration.decisions)
-    if (runs && decision.fact == "backend: CPU")
-      tell(strf("gpuwhy: this build is for the CPU only ({})", decision.source));
+  if (runs && configuration.backend == Backend::cpu)
+      tell(strf("gpuwhy: this build is for the CPU only ({})", configuration.why_cpu));
   if (runs) return run_with(configuration, arguments.then_run);
   GPUWHY_TRY(text, write_settings(configuration, arguments.format));
   return Reply{text};

@@ -6,7 +6,7 @@
 #include "judge/configure/configure.h"
 #include "judge/explain/explain.h"
 #include "judge/plan/plan.h"
-#include "judge/rules/rules.h"
+#include "judge/engine.h"
 #include "report/text.h"
 
 namespace gpuwhy {
@@ -14,11 +14,11 @@ namespace {
 
 std::vector<Manual> all_manuals() {
   std::vector<Manual> manuals;
-  for (const Rule& rule : all_rules()) append(manuals, rule.manuals);
+  for (const Rule& rule : all_rules()) manuals.push_back(rule.manual);
   append(manuals, plan_manuals());
   append(manuals, configure_manuals());
-  append(manuals, explain_manuals());
-  std::ranges::sort(manuals, {}, &Manual::code);
+  
+  std::ranges::sort(manuals, {}, [](const Manual& manual) { return to_string(manual.code); });
   return manuals;
 }
 
@@ -29,7 +29,7 @@ std::string as_markdown(const std::vector<Manual>& manuals) {
       "CODE` prints the same text, and\n"
       "`gpuwhy explain --format markdown` writes this page from the rules' source.\n";
   for (const Manual& manual : manuals)
-    text += strf("\n## {}\n\nUsually {} {}. {}\n\nFix: {}\n", manual.code,
+    text += strf("\n## {}\n\nUsually {} {}. {}\n\nFix: {}\n", to_string(manual.code),
                  manual.severity == Severity::error ? "an" : "a", to_string(manual.severity),
                  manual.meaning, manual.fix);
   return text;
@@ -38,12 +38,12 @@ std::string as_markdown(const std::vector<Manual>& manuals) {
 Reply show_manuals(const Context& context, const Strings& wanted) {
   std::vector<Manual> manuals = all_manuals();
   if (!wanted.empty())
-    std::erase_if(manuals, [&](const Manual& manual) { return !has(wanted, manual.code); });
+    std::erase_if(manuals, [&](const Manual& manual) { return !has(wanted, to_string(manual.code)); });
   if (context.arguments.format == "markdown") return {as_markdown(manuals)};
   if (context.json()) {
     CheckReport report;
     for (const Manual& manual : manuals)
-      report.findings.push_back({.code = std::string(manual.code),
+      report.findings.push_back({.code = manual.code,
                                  .severity = manual.severity,
                                  .message = std::string(manual.meaning),
                                  .fix = {std::string(manual.fix)}});
@@ -52,10 +52,10 @@ Reply show_manuals(const Context& context, const Strings& wanted) {
   Page page = context.page();
   for (const Manual& manual : manuals) {
     if (wanted.empty())
-      page.line(strf("{:<28}{}", manual.code, to_string(manual.severity)));
+      page.line(strf("{:<28}{}", to_string(manual.code), to_string(manual.severity)));
     else
       page.gap()
-          .put(manual.code, Tone::strong)
+          .put(to_string(manual.code), Tone::strong)
           .line(strf(" ({})", to_string(manual.severity)))
           .field("meaning", manual.meaning)
           .field("fix", manual.fix);
@@ -108,7 +108,7 @@ Result<Reply> explain_paste(const Context& context, const Paste& paste) {
 
 Result<void> check_finding_code(std::string_view code) {
   Strings codes;
-  for (const Manual& manual : all_manuals()) codes.emplace_back(manual.code);
+  for (const Manual& manual : all_manuals()) codes.emplace_back(to_string(manual.code));
   if (has(codes, code)) return {};
   const Strings near = nearest(code, codes);
   return fail("no finding has the code '{}'; {}", code,

@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "gather/requirements_file.h"
 #include "gather/software/read_build.h"
-#include "judge/advise.h"
+#include "judge/launchers.h"
 #include "judge/fleet/sorter.h"
 #include "judge/fleet/unchecked.h"
 #include "judge/plan/plan.h"
@@ -68,7 +68,7 @@ Result<std::optional<Build>> environment_of(const Context& context) {
 
 Result<void> check_may_change(const Context& context, const Build& build) {
   const PythonEnvironment& python = build.python;
-  const bool users_own = build.kind != "Python installation" ||
+  const bool users_own = build.kind != TargetKind::python ||
                          is_under(python.prefix, lookup(context.variables, "HOME"));
   if (python.installer == Installer::system || !users_own || python.prefix == "/")
     return fail(
@@ -175,7 +175,7 @@ Result<Reply> plan_command(const Context& context) {
   if (for_uv && report.plans.size() > 1)
     tell(strf("gpuwhy: these are {} fragments, each for a pyproject.toml of its own",
               report.plans.size()));
-  for (Finding& finding : report.findings) finding.fix = plain_fix(finding.remedy);
+  for (Finding& finding : report.findings) finding.fix = write_down(finding.remedy);
   const bool failed = has_error(report.findings);
   if (arguments.apply && existing && !failed) return apply(context, report, *existing, hosts);
 

@@ -30,8 +30,8 @@ Findings causes_of(const Catalog& catalog, const std::string& printed, const Her
     found = explain(catalog, *paste, &here).causes();
   for (Finding& finding : found)
     for (Evidence& evidence : finding.evidence)
-      if (matches("line [0-9]*", evidence.source)) evidence.source = "a failed test's output";
-  std::erase_if(found, [](const Finding& finding) { return finding.code == "no-gpu"; });
+      if (evidence.source.is(Source::Kind::line)) evidence.source = "a failed test's output";
+  std::erase_if(found, [](const Finding& finding) { return finding.code == Code::no_gpu; });
   for (const Finding& finding : check.findings)
     if ((finding.severity <= Severity::warning || here.build.packages.empty()) &&
         std::ranges::count(found, finding.message, &Finding::message) == 0)
@@ -51,11 +51,11 @@ Result<Reply> verify_command(const Context& context) {
   if (targets.builds.size() != 1) return fail("verify runs one environment at a time");
   const Build& build = targets.builds[0];
   if (build.python.executable.empty() || build.machine_id != machine_id(context.tree) ||
-      one_of(build.kind, {"library", "program"}))
+      info_of(build.kind).is_one_file)
     return fail("{}: verify needs a Python environment on this machine", build.target);
   GPUWHY_TRY(hosts, context.machines(AskTool::for_verdict));
   const CheckReport check =
-      advise(context.catalog, judge(context.catalog, targets.builds, hosts, {targets.named}));
+      advise(context.catalog, judge(context.catalog, targets.builds, hosts, {.all_count = !targets.named.empty()}));
 
   VerifyOptions options{.on_gpu = arguments.device == "gpu",
                         .model = arguments.model,
@@ -79,7 +79,7 @@ Result<Reply> verify_command(const Context& context) {
       std::ranges::none_of(hosts[0].gpus, is_judged))
     report.findings.insert(
         report.findings.begin(),
-        {.code = "no-gpu",
+        {.code = Code::no_gpu,
          .message = "this machine has no NVIDIA or AMD GPU",
          .evidence = {{"none is listed", hosts[0].gpus_listed.source}},
          .fix = {"Run it where the GPU is, or test the software on the CPU.",

@@ -6,7 +6,7 @@ namespace gpuwhy {
 namespace {
 
 /// A string_view and a flag. The pointer is filled in by a relocation.
-struct Row {
+struct ProviderRow {
   uint64_t name_size;
   uint64_t name;
   uint8_t compiled_in;
@@ -20,8 +20,8 @@ Result<Strings> read_ort_providers(const Elf& elf) {
   std::map<uint64_t, std::pair<std::string, bool>> rows;
   GPUWHY_CHECK(visit_string_pointers(elf, [&](uint64_t pointer, std::string_view name) {
     if (!name.ends_with("ExecutionProvider")) return;
-    const uint64_t address = pointer - offsetof(Row, name);
-    const auto row = read_at_address<Row>(elf, address);
+    const uint64_t address = pointer - offsetof(ProviderRow, name);
+    const auto row = read_at_address<ProviderRow>(elf, address);
     if (row && row->name_size == name.size() && row->compiled_in <= 1)
       rows[address] = {std::string(name), row->compiled_in == 1};
   }));
@@ -33,7 +33,7 @@ Result<Strings> read_ort_providers(const Elf& elf) {
   size_t run_length = 0;
   size_t best_length = kFewestRows - 1;
   for (const auto& [address, row] : rows) {
-    if (!rows.contains(address - sizeof(Row))) {
+    if (!rows.contains(address - sizeof(ProviderRow))) {
       run.clear();
       run_length = 0;
     }

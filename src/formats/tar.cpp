@@ -5,7 +5,7 @@
 namespace gpuwhy {
 namespace {
 
-constexpr size_t kBlock = 512;
+constexpr size_t kTarBlock = 512;
 constexpr uint64_t kLargestExtension = 1 << 20;
 constexpr uint64_t kLargestSize = uint64_t{1} << 60;
 
@@ -45,7 +45,7 @@ bool read_pax(std::string_view text, StringMap& extension) {
 
 Result<TarEntry> entry_of(std::string_view block, uint64_t at, const StringMap& extension) {
   TarEntry entry{
-      .path = lookup(extension, "path"), .link = lookup(extension, "linkpath"), .at = at + kBlock};
+      .path = lookup(extension, "path"), .link = lookup(extension, "linkpath"), .at = at + kTarBlock};
   if (entry.path.empty()) {
     // GNU's own format keeps other things where ustar has the prefix.
     const bool ustar = text_field(block, 257, 6) == "ustar";
@@ -77,14 +77,14 @@ Result<TarEntry> entry_of(std::string_view block, uint64_t at, const StringMap& 
 Result<void> read_extension(Unpacker& data, char type, const TarEntry& entry,
                             StringMap& extension) {
   if (entry.size > kLargestExtension)
-    return fail("the header at byte {} is too large", entry.at - kBlock);
+    return fail("the header at byte {} is too large", entry.at - kTarBlock);
   std::string text(entry.size, '\0');
   GPUWHY_TRY(got, data.read(entry.at, text));
   if (got < text.size()) return fail("truncated: it stops at byte {}, in a header", entry.at + got);
   if (type == 'L' || type == 'K')
     extension[type == 'L' ? "path" : "linkpath"] = text_field(text, 0, text.size());
   if (type == 'x' && !read_pax(text, extension))
-    return fail("the header at byte {} is corrupt", entry.at - kBlock);
+    return fail("the header at byte {} is corrupt", entry.at - kTarBlock);
   return {};
 }
 
@@ -102,9 +102,9 @@ Result<void> visit_whole(Unpacker& data, const TarEntry& entry,
 }  // namespace
 
 bool is_tar_header(std::string_view block) {
-  if (block.size() < kBlock) return false;
+  if (block.size() < kTarBlock) return false;
   uint64_t sum = 0;
-  for (size_t i = 0; i < kBlock; ++i)
+  for (size_t i = 0; i < kTarBlock; ++i)
     sum += i >= 148 && i < 156 ? ' ' : static_cast<unsigned char>(block[i]);
   return number_field(block, 148, 8) == sum;
 }
@@ -112,16 +112,16 @@ bool is_tar_header(std::string_view block) {
 Result<void> read_tar(Unpacker& data, bool needs_end_marker,
                       const std::function<Result<void>(const TarEntry&)>& visit) {
   StringMap extension;
-  std::string block(kBlock, '\0');
+  std::string block(kTarBlock, '\0');
   std::string previous = "the start";
   for (uint64_t at = 0;;) {
     const auto got = data.read(at, block);
     if (!got) return fail("{}, after {}", got.error().message, previous);
     const bool blank = block.find_first_not_of('\0') >= *got;
-    if (blank && extension.empty() && (*got == kBlock || !needs_end_marker))
+    if (blank && extension.empty() && (*got == kTarBlock || !needs_end_marker))
       return data.finish().map([](uint64_t) {});
     if (at == 0 && !is_tar_header(block)) return fail("it holds no tar archive");
-    if (*got < kBlock)
+    if (*got < kTarBlock)
       return fail("truncated: it stops at byte {}, in the header after {}", at + *got, previous);
     if (!is_tar_header(block)) return fail("no tar header at byte {}, after {}", at, previous);
 
@@ -132,7 +132,7 @@ Result<void> read_tar(Unpacker& data, bool needs_end_marker,
       GPUWHY_CHECK(read_extension(data, type, entry, extension));
     else if (const auto read = visit_whole(data, entry, visit); !read)
       return fail("{}, in {}", read.error().message, entry.path.substr(0, 200));
-    at = entry.at + (entry.size + kBlock - 1) / kBlock * kBlock;
+    at = entry.at + (entry.size + kTarBlock - 1) / kTarBlock * kTarBlock;
     if (!extends) previous = entry.path.substr(0, 200);
   }
 }

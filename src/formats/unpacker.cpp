@@ -5,9 +5,9 @@
 namespace gpuwhy {
 namespace {
 
-constexpr size_t kBlock = 256 << 10;
+constexpr size_t kUnpackedAtOnce = 256 << 10;
 constexpr uint64_t kSaveEvery = uint64_t{64} << 20;
-constexpr int kLargestWindowLog = 27;  // that of zstd --ultra -22
+constexpr int kLargestStreamWindowLog = 27;  // that of zstd --ultra -22
 
 class Slice final : public ByteSource {
  public:
@@ -58,18 +58,18 @@ void Unpacker::go_towards(uint64_t at) {
   if (best && (behind || best->out > cursor_.out))
     cursor_ = {best->inflater->copy(), best->in, best->out};
   else if (behind)
-    cursor_ = {Inflater::make(method_, kLargestWindowLog)};
+    cursor_ = {Inflater::make(method_, kLargestStreamWindowLog)};
 }
 
 Result<void> Unpacker::refill() {
   Cursor& c = cursor_;
   if (c.out >= (saved_.size() + 1) * kSaveEvery)
     if (auto copy = c.inflater->copy()) saved_.push_back({std::move(copy), c.in, c.out});
-  c.output.resize(kBlock);
+  c.output.resize(kUnpackedAtOnce);
   size_t filled = 0;
   while (filled == 0 && !c.ended) {
     if (c.used == c.input.size()) {
-      c.input.resize(std::min<uint64_t>(kBlock, packed_->size() - c.in));
+      c.input.resize(std::min<uint64_t>(kUnpackedAtOnce, packed_->size() - c.in));
       c.used = 0;
       GPUWHY_CHECK(packed_->read_into(c.in, std::as_writable_bytes(std::span(c.input)), "data"));
     }

@@ -7,20 +7,26 @@
 #include "judge/advise_other_systems.h"
 #include "judge/plan/changes.h"
 #include "judge/plan/plan.h"
-#include "model/paste.h"
+#include "judge/launchers.h"
 
 namespace gpuwhy {
 namespace {
 
 std::string public_version(const std::string& version) { return std::string(before(version, "+")); }
 
-/// The catalog's row for the torch that is installed.
-std::optional<Release> release_of_torch(const Catalog& catalog, const Build& build) {
-  const Package* torch = build.package("torch");
-  if (!torch) return std::nullopt;
-  const auto found = find_release(catalog, "torch==" + torch->version,
+/// The catalog's row for an installed package.
+std::optional<Release> release_of(const Catalog& catalog, const Build& build, const Package& package) {
+  const auto found = find_release(catalog, strf("{}=={}", package.name, package.version),
                                   build.cpu.known() ? build.cpu.value : "x86_64");
   return found ? std::optional(*found) : std::nullopt;
+}
+
+/// The index of the installed framework that has its own; it holds NVIDIA's wheels too.
+std::string framework_index(const Catalog& catalog, const Build& build) {
+  for (const Package& package : build.packages)
+    if (profile_of(package.framework).publishing.tags_versions)
+      if (const auto release = release_of(catalog, build, package)) return release->index;
+  return {};
 }
 
 /// Installs the version of `name` that is recorded, from where it most likely came.
@@ -32,130 +38,129 @@ void add_reinstall(const Catalog& catalog, const Build& build, const std::string
     return;
   }
   add_once(changes.remove, name);
-  const auto torch = release_of_torch(catalog, build);
   const bool tagged = installed && contains(installed->version, "+");
-  const std::string index = torch && (tagged || name.starts_with("nvidia-")) ? torch->index : "";
+  const std::string index = tagged || name.starts_with("nvidia-") ? framework_index(catalog, build) : "";
   changes.steps.push_back(
       {index,
        {name + (installed && !installed->version.empty() ? "==" + installed->version : "")}});
 }
 
-Fix reinstall_fix(const Catalog& catalog, const Remedy& remedy, const Build& build) {
+Fix reinstall_fix(const Catalog& catalog, const std::string& text, const change::Reinstall& again,
+                  const Build& build) {
   Changes changes = changes_in(&build, std::nullopt);
-  if (!changes.new_venv.empty()) return {remedy.text};
-  changes.remove = remedy.remove;
-  for (const std::string& name : remedy.install) add_reinstall(catalog, build, name, changes);
-  return fix_from(remedy.text, changes);
+  if (!changes.new_venv.empty()) return {text};
+  changes.remove = again.remove;
+  for (const std::string& name : again.install) add_reinstall(catalog, build, name, changes);
+  return fix_from(text, changes);
 }
 
-Fix install_fix(const Remedy& remedy, const Build& build) {
+Fix install_fix(const std::string& text, const Strings& requirements, const Build& build) {
   Changes changes = changes_in(&build, std::nullopt);
-  if (!changes.new_venv.empty()) return {remedy.text};
-  changes.steps.push_back({"", remedy.install});
-  return fix_from(remedy.text, changes);
+  if (!changes.new_venv.empty()) return {text};
+  changes.steps.push_back({"", requirements});
+  return fix_from(text, changes);
 }
 
-Fix match_parent_fix(const Catalog& catalog, const Remedy& remedy, const Build& build,
+InstallStep step_to_match(const Catalog& catalog, const Build& build, const Package& package,
+                          const Package& parent) {
+  if (const auto release = release_of(catalog, build, parent);
+      release && release->companions.contains(package.name))
+    return {release->index, {tagged_requirement(*release, package.name)}};
+  // With its parent held where it is, the installer looks for a release that accepts that.
+  const Distribution* installed = build.distribution(parent.name);
+  InstallStep step{"",
+                   {package.installed_as(),
+                    strf("{}=={}", parent.name, installed ? installed->version : parent.version)}};
+  // An extension that accepts any parent ships source, or a wheel for just one.
+  const auto pin = requirement_on(package, parent.name);
+  if (profile_of(package.framework).tie == Tie::compiled_against &&
+      (!pin || satisfies(parent.version, pin->limits).value_or(true)))
+    append(step.requirements, Strings{"--no-binary", package.installed_as(), "--no-build-isolation",
+                                      "--no-cache-dir"});
+  return step;
+}
+
+Fix match_parent_fix(const Catalog& catalog, const std::string& text, const Build& build,
                      const Package& package) {
   Changes changes = changes_in(&build, std::nullopt);
-  const Package* torch = build.package("torch");
-  if (!torch || torch->version.empty() || !changes.new_venv.empty()) return {remedy.text};
+  const Package* parent = build.package(package.parent);
+  if (!parent || parent->version.empty() || !changes.new_venv.empty()) return {text};
   if (build.installer_of(package) == Installer::conda) {
-    changes.conda_install = {package.name, "pytorch==" + public_version(torch->version)};
-    return fix_from(remedy.text, changes);
+    changes.conda_install = {package.name,
+                             conda_name(parent->name) + "==" + public_version(parent->version)};
+  } else {
+    changes.remove = {package.installed_as()};
+    changes.steps = {step_to_match(catalog, build, package, *parent)};
   }
-  const auto release = release_of_torch(catalog, build);
-  const Distribution* installed = build.distribution("torch");
-  changes.remove = {package.installed_as()};
-  if (release && release->companions.contains(package.name))
-    changes.steps.push_back({release->index, {torch_requirement(*release, package.name)}});
-  else  // With torch held where it is, the installer looks for a release that accepts it.
-    changes.steps.push_back(
-        {"",
-         {package.installed_as(), "torch==" + (installed ? installed->version : torch->version)}});
-  // An extension that accepts any torch ships source, or a wheel for just one. It has to be
-  // compiled.
-  const auto pin = requirement_on(package, "torch");
-  if (package.framework == "torch-extension" &&
-      (!pin || satisfies(torch->version, pin->limits).value_or(true)))
-    append(changes.steps[0].requirements, Strings{"--no-binary", package.installed_as(),
-                                                  "--no-build-isolation", "--no-cache-dir"});
-  return fix_from(remedy.text, changes);
+  return fix_from(text, changes);
 }
 
-/// The nearest builds to the installed ones that run on the machine.
-Fix replacement_fix(const Catalog& catalog, const Remedy& remedy, const Origin& origin) {
-  const Build& build = *origin.build;
-  Strings names;
-  for (const Package* package : origin.packages)
-    if (!package_of(catalog, package->name).empty()) names.push_back(package->name);
-  if (names.empty())
-    return {remedy.text + " If the project publishes none, it has to be compiled."};
-  auto wishes = read_wishes(catalog, names, &build, {});
-  if (!wishes ||
-      (build.python.search_path.empty() && !one_of(build.kind, {"release", kPastedText})))
-    return {remedy.text};
-  for (Request& request : wishes->requests) {
-    const Package* package = build.package(request.package);
+/// Asks for the builds that are nearest to the installed ones, and are not those.
+void stay_near(const Origin& origin, Wishes& wishes) {
+  for (Request& request : wishes.requests) {
+    const Package* package = origin.build->package(request.package);
     if (!package) continue;
     request.near = public_version(package->version);
-    if (origin.host->has_gpu(vendor_of(package->backend.value)) &&
-        package->backend.value != Backend::cpu)
+    if (package->backend.value != Backend::cpu &&
+        origin.host->has_gpu(vendor_of(package->backend.value)))
       request.avoid_runtime = package->runtime_version.value;
   }
-  const PlanOptions options{build.kind == "release" ? nullptr : &build, build.python.version.value,
-                            build.cpu.known() ? build.cpu.value : "x86_64"};
-  const PlanReport report = make_plans(catalog, *wishes, {*origin.host}, options);
-  if (report.plans.empty() || !report.findings.empty()) {
-    if (report.findings.empty()) return {remedy.text};
-    const Finding& why = report.findings[0];
-    if (why.code == "manual-install")
-      return {"No installer has a build for this GPU. " + why.remedy.text};
-    return {strf("{} However, {}. {}", remedy.text, why.message, why.remedy.text)};
-  }
-  const Plan& plan = report.plans[0];
+}
+
+Fix planned_fix(const Catalog& catalog, const std::string& advice, const Plan& plan) {
   Strings labels;
   for (const PlannedPackage& package : plan.packages)
     if (!package_of(catalog, package.name).empty())
       labels.push_back(strf("{} {}+{}", package.name, package.version, package.variant));
-  std::string text = strf("{} The nearest that runs here is {}.", remedy.text, prose_list(labels));
-  for (const std::string& note : plan.notes)
-    if (!contains(note, "--driver")) text += " " + note;
-  Fix fix = fix_from(text, plan.changes);
+  Strings sentences{advice, strf("The nearest that runs here is {}.", prose_list(labels))};
+  append(sentences, plan.notes);
+  Fix fix = fix_from(join(sentences, " "), plan.changes);
   for (const auto& [name, value] : plan.env) fix.commands.push_back(export_line(name, value));
   return fix;
 }
 
+Fix replacement_fix(const Catalog& catalog, const std::string& text, const Origin& origin) {
+  const Build& build = *origin.build;
+  const auto is_identified = [](const Gpu& gpu) { return gpu.arch.known(); };
+  if (origin.guessed || std::ranges::none_of(origin.host->gpus, is_identified)) return {text};
+  Strings names;
+  for (const Package* package : origin.packages)
+    if (!package_of(catalog, package->name).empty()) names.push_back(package->name);
+  if (names.empty()) return {text + " If the project publishes none, it has to be compiled."};
+  auto wishes = read_wishes(catalog, names, &build, {});
+  const bool is_loose_file =
+      build.python.search_path.empty() && info_of(build.kind).seen <= Seen::packed;
+  if (!wishes || is_loose_file) return {text};
+  stay_near(origin, *wishes);
+  const PlanOptions options{.existing = build.kind == TargetKind::release ? nullptr : &build,
+                            .python = build.python.version.value,
+                            .cpu = build.cpu.known() ? build.cpu.value : "x86_64",
+                            .asks_for_driver = false};
+  const PlanReport report = make_plans(catalog, *wishes, {*origin.host}, options);
+  if (report.findings.empty())
+    return report.plans.empty() ? Fix{text} : planned_fix(catalog, text, report.plans[0]);
+  const Finding& why = report.findings[0];
+  if (why.code == Code::manual_install)
+    return {"No installer has a build for this GPU. " + why.remedy.text};
+  return {strf("{} However, {}. {}", text, why.message, why.remedy.text)};
+}
+
 Fix fix_for(const Catalog& catalog, const Remedy& remedy, const Origin& origin) {
-  if (!origin.build || !origin.host || origin.packages.empty() ||
-      remedy.kind < Remedy::Kind::replace_build)
-    return plain_fix(remedy);
+  if (!remedy.installs() || !origin.build || !origin.host || origin.packages.empty())
+    return write_down(remedy, origin.build, origin.host);
   const Build& build = *origin.build;
   const Package& package = *origin.packages[0];
-  switch (remedy.kind) {
-    case Remedy::Kind::replace_build: return replacement_fix(catalog, remedy, origin);
-    case Remedy::Kind::match_parent: return match_parent_fix(catalog, remedy, build, package);
-    case Remedy::Kind::reinstall: return reinstall_fix(catalog, remedy, build);
-    case Remedy::Kind::install: return install_fix(remedy, build);
-    default: return supply_libraries(catalog, remedy.install, build, package, *origin.host);
-  }
+  if (remedy.as<change::MatchParent>()) return match_parent_fix(catalog, remedy.text, build, package);
+  if (const auto* again = remedy.as<change::Reinstall>())
+    return reinstall_fix(catalog, remedy.text, *again, build);
+  if (const auto* install = remedy.as<change::Install>())
+    return install_fix(remedy.text, install->requirements, build);
+  if (const auto* supply = remedy.as<change::SupplyLibraries>())
+    return supply_libraries(catalog, supply->sonames, build, package, *origin.host);
+  return replacement_fix(catalog, remedy.text, origin);
 }
 
 }  // namespace
-
-Fix plain_fix(const Remedy& remedy) {
-  Fix fix{remedy.text};
-  for (const Strings& command : remedy.commands) fix.commands.push_back(shell_line(command));
-  if (remedy.kind == Remedy::Kind::set_variable)
-    fix.commands.push_back(export_line(remedy.name, remedy.value));
-  if (remedy.kind == Remedy::Kind::extend_search_path)
-    fix.commands.push_back(search_path_line(remedy.value));
-  if (remedy.kind == Remedy::Kind::unset_variable)
-    fix.commands.push_back(shell_line({"unset", remedy.name}));
-  if (remedy.kind == Remedy::Kind::join_groups)
-    fix.commands.push_back(shell_line({"sudo", "usermod", "-aG", remedy.value}) + " \"$USER\"");
-  return fix;
-}
 
 CheckReport advise(const Catalog& catalog, Judgement judgement) {
   std::vector<Finding>& findings = judgement.report.findings;

@@ -8,7 +8,6 @@ namespace gpuwhy {
 /// Fills in each finding's fix.
 CheckReport advise(const Catalog& catalog, Judgement judgement);
 
-/// The fix for a remedy that installs nothing.
-Fix plain_fix(const Remedy& remedy);
+
 
 }  // namespace gpuwhy

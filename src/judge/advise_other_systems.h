@@ -8,8 +8,8 @@
 
 namespace gpuwhy {
 
-/// `linux_fix` gives the usual fix, choosing among the releases of the catalog that it is handed.
+/// `fix_with` gives the usual fix, choosing among the releases of the catalog that it is handed.
 Fix fix_without_linux(const Catalog& catalog, const Finding& finding, const Host& host,
-                      const std::function<Fix(const Catalog&)>& linux_fix);
+                      const std::function<Fix(const Catalog&)>& fix_with);
 
 }  // namespace gpuwhy

@@ -3,25 +3,61 @@
 #include "base/version.h"
 #include "judge/container_runtime.h"
 #include "judge/coverage.h"
-#include "model/paste.h"
+#include "judge/variants.h"
 
 namespace gpuwhy {
 namespace {
 
 std::string driver_for_all(const Catalog& catalog, const Build& build, const Host& host) {
   std::string newest;
-  for (const Package& package : build.packages)
+  const auto raise_for = [&](const Package& package) {
     for (const Gpu& gpu : host.gpus)
       if (gpu.vendor == Vendor::nvidia && gpu.arch.known() && package.backend.is(Backend::cuda))
         if (std::string needed = driver_needed(catalog, package, gpu.arch.value);
             Version(needed) > Version(newest))
           newest = std::move(needed);
+  };
+  for (const Package& package : build.packages)
+    if (package.variants.empty())
+      raise_for(package);
+    else
+      raise_for(as_variant(package, choose_variant(package, build.package(package.parent), host)));
   for (const Gpu& gpu : host.gpus)
     if (build.image && !newest.empty() && gpu.vendor == Vendor::nvidia)
       if (std::string needed = driver_required(catalog, *build.image, gpu);
           Version(needed) > Version(newest))
         newest = std::move(needed);
   return newest;
+}
+
+/// What the machine's account of itself leaves open, and the rules take to be in order.
+Strings open_facts(const Build& build, const Host& host) {
+  Strings open;
+  const System& system = host.system;
+  if (host.pasted && !system.cpu.known() && build.cpu.known())
+    open.push_back(strf("an {} CPU", build.cpu.value));
+  if (system.glibc.unknown() && build.glibc_needed.known() && !is_windows(host) && !is_macos(host))
+    open.push_back(strf("glibc {} or later", build.glibc_needed.value));
+  if (system.jetson.known())
+    open.emplace_back("a JetPack that suits the build and lets this user open the GPU");
+  return open;
+}
+
+void add_machine_assumptions(const Catalog& catalog, const Build& build, const Host& host,
+                             Strings& assumed) {
+  if (host.described) {
+    const std::string driver =
+        host.nvidia.module.version.known() ? "" : driver_for_all(catalog, build, host);
+    assumed.push_back(
+        strf("the machine with {} has a suitable CPU and glibc, and a working {}", host.name,
+             driver.empty() ? "driver" : strf("NVIDIA driver of {} or later", driver)));
+    return;
+  }
+  if (host.gpus.empty()) return;
+  if (!host.gpus_listed.known())
+    assumed.push_back(strf("{} has no GPU besides those that its files show", host.name));
+  if (const Strings open = open_facts(build, host); !open.empty())
+    assumed.push_back("the machine has " + prose_list(open));
 }
 
 }  // namespace
@@ -39,35 +75,14 @@ std::string driver_needed(const Catalog& catalog, const Package& package, const 
 
 Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& host) {
   Strings assumed;
-  if (host.described) {
-    const std::string driver =
-        host.nvidia.module.version.known() ? "" : driver_for_all(catalog, build, host);
-    assumed.push_back(
-        strf("the machine with {} has a suitable CPU and glibc, and a working {}", host.name,
-             driver.empty() ? "driver" : strf("NVIDIA driver of {} or later", driver)));
-  } else if (!host.gpus_listed.known() && !host.gpus.empty()) {
-    assumed.push_back(strf("{} has no GPU besides those that its files show", host.name));
-  }
-  if (build.kind == "release") {
-    const Package* package = build.packages.empty() ? nullptr : build.packages.data();
-    assumed.push_back(strf("{} is as {} describes it, and its libraries load", build.target,
-                           package ? package->path : "the catalog"));
-  } else if (build.kind.starts_with("wheel")) {
-    assumed.push_back(
-        "once its dependencies are installed, the wheel's libraries load; 'gpuwhy inspect' lists "
-        "what it expects");
-  } else if (build.kind == kPastedText) {
-    assumed.push_back(strf("the libraries of what {} names load", build.target));
-  } else if (build.image) {
-    assumed.push_back(
-        "the container is given the GPUs and the driver's libraries, and commands that install run "
-        "inside it");
-  } else if (!build.loads.empty() &&
-             (host.machine_id.empty() || host.machine_id != build.machine_id)) {
-    assumed.push_back("system libraries are the same there as where the software was read");
-  }
+  add_machine_assumptions(catalog, build, host, assumed);
+  if (const std::string_view own = info_of(build.kind).assumption; !own.empty())
+    assumed.push_back(strf(fmt::runtime(own), build.target,
+                           build.packages.empty() ? "the catalog" : build.packages[0].path));
+  else if (!build.loads.empty() && (host.machine_id.empty() || host.machine_id != build.machine_id))
+    assumed.emplace_back("system libraries are the same there as where the software was read");
   for (const Gpu& gpu : host.gpus)
-    if (contains(gpu.arch.source, "guessed"))
+    if (gpu.arch.source.is(Source::Kind::guess))
       assumed.push_back(
           strf("{} has the architecture of the PCI ids next to its own", describe(gpu)));
   return assumed;

@@ -4,21 +4,34 @@
 
 namespace gpuwhy {
 
+Loads loads_of(const Build& build, const Package& package, size_t variant) {
+  Loads own;
+  for (const Load& load : build.loads)
+    if (load.package == package.name && load.variant.value_or(variant) == variant) own.push_back(&load);
+  return own;
+}
+
+bool Case::is_reachable() const {
+  const Vendor vendor = backend.known() ? vendor_of(backend.value) : Vendor::other;
+  return host.access(info_of(vendor).control_node) == Access::ok ||
+         host.access("/dev/dxg") == Access::ok;
+}
+
 std::optional<Arch> Case::arch() const {
   if (device) return device->arch;
   return gpu && gpu->arch.known() ? std::optional(gpu->arch.value) : std::nullopt;
 }
 
-std::vector<const Load*> Case::loads() const {
-  std::vector<const Load*> own;
-  for (const Load& load : build.loads)
-    if (load.package == package.name) own.push_back(&load);
-  return own;
+const Coverage& Case::coverage() const {
+  if (coverage_cache) return *coverage_cache;
+  const auto target = arch();
+  const bool only_ptx = on(Vendor::nvidia) && lookup(host.variables, "CUDA_FORCE_PTX_JIT") == "1";
+  return coverage_cache.emplace(target ? coverage_of(package, *target, only_ptx) : Coverage());
 }
 
 Fact<DriverLibrary> Case::libcuda() const {
   for (const Load& load : build.loads) {
-    if ((load.package != package.name && load.package != package.parent) || !load.driver ||
+    if (!load.driver || (load.package != package.name && load.package != package.parent) ||
         !load.soname.starts_with("libcuda.so"))
       continue;
     // The real driver of the machine that the build was read on says nothing about another machine.
@@ -40,62 +53,32 @@ Fact<std::string> Case::driver_version() const {
 }
 
 Evidence Case::gpu_evidence() const {
-  return {"the GPU is " + describe(*gpu), gpu->arch.known()  ? gpu->arch.source
-                                          : gpu->pci.empty() ? gpu->name.source
-                                                             : "PCI device " + gpu->pci};
+  Evidence evidence{"the GPU is " + describe(*gpu), gpu->name.source};
+  if (gpu->arch.known())
+    evidence.source = gpu->arch.source;
+  else if (!gpu->pci.empty())
+    evidence.source = "PCI device " + gpu->pci;
+  return evidence;
 }
 
 Evidence Case::backend_evidence() const {
   const Fact<Backend>& own = package.backend;
   if (own.value == Backend::cpu)
     return {describe(package) + " is built for the CPU only", own.source};
-  const std::string runtime =
-      own.value == Backend::rocm && build.kind != "release" && package.runtime_version.known()
-          ? "ROCm, with HIP"
-          : title(own.value);
-  return {strf("{} is built for {}{}", describe(package), runtime,
-               package.runtime_version.known() ? " " + package.runtime_version.value : ""),
-          own.source};
+  std::string runtime = title(own.value);
+  if (package.runtime_version.known()) {
+    // Files give HIP's version, and the catalog ROCm's.
+    if (own.value == Backend::rocm && build.kind != TargetKind::release) runtime += ", with HIP";
+    runtime += " " + package.runtime_version.value;
+  }
+  return {strf("{} is built for {}", describe(package), runtime), own.source};
 }
 
-Finding not_checked(std::string what, std::vector<Evidence> evidence, std::string settle) {
-  return {.code = "not-checked",
-          .severity = Severity::note,
-          .message = std::move(what),
-          .evidence = std::move(evidence),
-          .remedy = steps(std::move(settle)),
-          .leaves_unknown = true};
-}
-
-Finding not_captured(const Host& host, const std::string& area, std::string what) {
-  return not_checked(
-      std::move(what), {{area + " was not captured", host.name}},
-      "Run gpuwhy on that machine, or judge its snapshot from 'gpuwhy host --json'.");
-}
-
-Remedy steps(std::string text, std::vector<Strings> commands) {
-  return {.text = std::move(text), .commands = std::move(commands)};
-}
-
-Remedy set_variable(std::string text, std::string name, std::string value) {
-  return {.kind = Remedy::Kind::set_variable,
-          .text = std::move(text),
-          .name = std::move(name),
-          .value = std::move(value)};
-}
-
-Remedy unset_variable(std::string text, std::string name) {
-  return {.kind = Remedy::Kind::unset_variable, .text = std::move(text), .name = std::move(name)};
-}
-
-Remedy replace_build(std::string text) {
-  return {.kind = Remedy::Kind::replace_build, .text = std::move(text)};
-}
-
-Evidence variable_evidence(const Host& host, const std::string& name) {
-  const std::string value = lookup(host.variables, name);
+Evidence Case::variable_evidence(const std::string& name) const {
+  const std::string value =
+      lookup(is_loader_variable(name) ? build.variables : host.variables, name);
   return {value.empty() ? name + " is set, and empty" : strf("{}={}", name, value),
-          "the environment"};
+          {Source::Kind::variable, name}};
 }
 
 }  // namespace gpuwhy

@@ -1,38 +1,56 @@
-// What a rule looks at, and what a rule is.
+// What a rule looks at.
 #pragma once
 
 #include "catalog/catalog.h"
-#include "model/build.h"
-#include "model/finding.h"
-#include "model/visibility.h"
+#include "judge/coverage.h"
+#include "model/paste.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
+
+using Loads = std::vector<const Load*>;
 
 /// One package on one GPU of one machine.
 struct Case {
   const Catalog& catalog;
   const Host& host;
   const Build& build;
-  const Package& package;
-  const Fact<Backend>& backend;           ///< the package's own, or that of what it runs on
-  const Visibility& visible;              ///< to that backend
-  const Gpu* gpu = nullptr;               ///< null if the machine has none that is judged
+  const Package& package;        ///< as the variant that it would use here
+  const Loads& loads;            ///< likewise
+  const Fact<Backend>& backend;  ///< the package's own, or that of what it runs on
+  const Visibility& visible;     ///< to that backend
+  const Gpu* gpu = nullptr;      ///< null if the machine has none that is judged
   const VisibleDevice* device = nullptr;  ///< null if the package cannot see the GPU
 
+  // The rest is set by `explain` alone.
+  const Paste* paste = nullptr;
+  const Symptom* symptom = nullptr;  ///< the message whose cause is being asked for
+  bool gpu_supposed = false;         ///< nothing names a GPU, so `gpu` stands for any of its vendor
+
   /// True if the package is built for this GPU's vendor, and the vendor is `vendor`.
-  bool on(Vendor vendor) const {
-    return gpu && gpu->vendor == vendor && backend.is(backend_of(vendor));
+  bool on(Vendor vendor) const { return on_own_vendor() && gpu->vendor == vendor; }
+  bool on_own_vendor() const {
+    return gpu && backend.known() && serves(backend.value, gpu->vendor);
   }
-  bool on_own_vendor() const { return on(Vendor::nvidia) || on(Vendor::amd); }
-  /// As `on`, for a real machine, whose driver and devices can be at fault.
-  bool on_real(Vendor vendor) const { return on(vendor) && !host.described; }
   bool same_machine() const {
     return !host.machine_id.empty() && host.machine_id == build.machine_id;
   }
+  /// The package's files were read, so what they do not show is not there.
+  bool has_files() const { return info_of(build.kind).seen <= Seen::packed; }
+  /// Nothing shows the backend, so it is taken to be the GPU's own.
+  bool backend_supposed() const { return backend.state == FactState::assumed; }
+  /// The text shows the package to have found a GPU.
+  bool found_gpu() const { return paste && paste->sees_gpu.contains(package.name); }
+  /// The vendor's driver answers on its device node.
+  bool is_reachable() const;
+  /// What the symptom names under this key; empty if there is no symptom.
+  std::string detail(std::string_view key) const { return symptom ? symptom->detail(key) : ""; }
+  const Profile& profile() const { return profile_of(package.framework); }
 
   /// The architecture that the runtime would report.
   std::optional<Arch> arch() const;
-  std::vector<const Load*> loads() const;
+  /// How the package's own code serves that architecture, under the machine's variables.
+  const Coverage& coverage() const;
   /// The driver library that the package would get, from its own search paths or the machine's.
   Fact<DriverLibrary> libcuda() const;
   /// The version that decides which CUDA releases work: a compatibility library's, if one is used.
@@ -40,35 +58,13 @@ struct Case {
 
   Evidence gpu_evidence() const;
   Evidence backend_evidence() const;
+  /// "NAME=value", from the machine's variables or the build's.
+  Evidence variable_evidence(const std::string& name) const;
+
+  mutable std::optional<Coverage> coverage_cache;
 };
 
-using Findings = std::vector<Finding>;
-
-struct Manual {
-  std::string_view code;
-  Severity severity;
-  std::string_view meaning;
-  std::string_view fix;
-};
-
-/// A check adds nothing if the case passes, and a finding with `leaves_unknown` if it cannot tell.
-struct Rule {
-  std::vector<Manual> manuals;
-  void (*check)(const Case&, Findings&);
-};
-
-/// A verdict cannot be given; `settle` says what would let it be.
-Finding not_checked(std::string what, std::vector<Evidence> evidence, std::string settle);
-
-/// As not_checked, where the cause is an area that a captured root lacks.
-Finding not_captured(const Host& host, const std::string& area, std::string what);
-
-Remedy steps(std::string text, std::vector<Strings> commands = {});
-Remedy set_variable(std::string text, std::string name, std::string value);
-Remedy unset_variable(std::string text, std::string name);
-Remedy replace_build(std::string text);
-
-/// "NAME=value", from the machine's environment.
-Evidence variable_evidence(const Host& host, const std::string& name);
+/// Those of one package, without those of its other variants.
+Loads loads_of(const Build& build, const Package& package, size_t variant = 0);
 
 }  // namespace gpuwhy

@@ -6,7 +6,7 @@
 #include "judge/assumptions.h"
 #include "judge/container_runtime.h"
 #include "judge/package_verdicts.h"
-#include "judge/rules/rules.h"
+#include "judge/engine.h"
 
 namespace gpuwhy {
 namespace {
@@ -16,9 +16,9 @@ class Collector {
  public:
   void add(const Finding& finding, const Origin& origin, const Package* package, int result) {
     // What to install depends on the environment and the machine; other remedies do not.
-    const bool installs = finding.remedy.kind >= Remedy::Kind::replace_build;
+    const bool installs = finding.remedy.installs();
     const auto [slot, added] =
-        index_.try_emplace({finding.code, finding.message, finding.remedy.value,
+        index_.try_emplace({finding.code, finding.message, finding.remedy.identity(),
                             installs ? origin.build : nullptr, installs ? origin.host : nullptr},
                            findings_.size());
     if (added) {
@@ -42,7 +42,7 @@ class Collector {
     std::vector<size_t> order(findings_.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](size_t i) {
-      return std::pair(findings_[i].severity, rank_of(findings_[i].code));
+      return std::pair(findings_[i].severity, findings_[i].code);
     });
     for (const size_t i : order) {
       judgement.report.findings.push_back(std::move(findings_[i]));
@@ -51,7 +51,7 @@ class Collector {
   }
 
  private:
-  std::map<std::tuple<std::string, std::string, std::string, const Build*, const Host*>, size_t>
+  std::map<std::tuple<Code, std::string, std::string, const Build*, const Host*>, size_t>
       index_;
   Findings findings_;
   std::vector<Origin> origins_;
@@ -74,7 +74,7 @@ Strings served_archs(const Package& package) {
 const Build* for_cpu_of(const Catalog& catalog, const Build& build, const Host& host,
                         OtherCpus& made) {
   const Fact<std::string>& cpu = host.system.cpu;
-  if (build.kind != "release" || !cpu.known() || build.cpu.is(cpu.value)) return nullptr;
+  if (build.kind != TargetKind::release || !cpu.known() || build.cpu.is(cpu.value)) return nullptr;
   const auto release = find_release(catalog, build.target, cpu.value);
   if (!release) return nullptr;
   Build& other = made[{&build, cpu.value}];
@@ -84,66 +84,109 @@ const Build* for_cpu_of(const Catalog& catalog, const Build& build, const Host& 
 }
 
 /// An image can be refused whatever it holds.
-Findings without_packages(const Catalog& catalog, const Build& build, const Host& host) {
-  const bool packed = build.image || build.kind.starts_with("wheel");
-  Findings findings{not_checked(
-      "no package with GPU code was found in " + build.target,
-      {{"it was read as: " + build.kind, build.chosen_by.empty() ? build.target : build.chosen_by}},
-      !packed ? "Activate the environment that you use, or name it: gpuwhy check PATH. If nothing "
-                "is installed yet, choose a build: gpuwhy plan torch"
-      : build.image ? "Run gpuwhy in the container, and name the program or library."
-                    : "Name the wheels that it depends on too.")};
+Findings refusals_of_image(const Catalog& catalog, const Build& build, const Host& host) {
   const Package none;
+  const Loads loads;
   const Fact<Backend> cuda{FactState::assumed, Backend::cuda};
   const Visibility visible;
-  for (const Gpu& gpu : host.gpus)
-    image_requirement_rule().check({catalog, host, build, none, cuda, visible, &gpu}, findings);
+  Findings findings;
+  for (const Gpu& gpu : host.gpus) {
+    const Case subject{catalog, host, build, none, loads, cuda, visible, &gpu};
+    append(findings, ask(Code::image_requirement, subject).findings);
+    // What is wrong with the machine's own libraries may be nothing to this image.
+    for (Finding& finding : ask(Code::driver_library_mismatch, subject).findings)
+      if (finding.certainty == Certainty::candidate) findings.push_back(std::move(finding));
+  }
   return findings;
 }
 
-void judge_build(const Catalog& catalog, const Build& build, const Host& machine,
-                 const CheckOptions& options, CheckReport& report, Collector& collector) {
-  const Origin origin{&build, &machine};
-  const auto inside =
-      build.image ? std::optional(as_seen_from(*build.image, machine)) : std::nullopt;
-  const Host& host = inside ? *inside : machine;
-  const int first = static_cast<int>(report.results.size());
-  for (const PackageVerdict& verdict : judge_packages(catalog, build, host, options)) {
-    CheckResult& result = new_result(build, host, report);
+/// One build on one machine.
+class BuildJudge {
+ public:
+  BuildJudge(const Catalog& catalog, const Origin& origin, const CheckOptions& options,
+             Judgement& judgement, Collector& collector)
+      : catalog_(catalog),
+        origin_(origin),
+        build_(*origin.build),
+        inside_(build_.image ? std::optional(as_seen_from(*build_.image, *origin.host))
+                             : std::nullopt),
+        host_(inside_ ? *inside_ : *origin.host),
+        options_(options),
+        judgement_(judgement),
+        collector_(collector) {}
+
+  void run() {
+    const int first = static_cast<int>(judgement_.report.results.size());
+    for (const PackageVerdict& verdict :
+         judge_packages(catalog_, build_, host_, options_, judgement_.variants))
+      add_package(verdict);
+    if (build_.packages.empty()) add_empty();
+    if (!options_.ignores(Code::not_checked)) add_notes(first);
+  }
+
+ private:
+  void add_package(const PackageVerdict& verdict) {
+    CheckResult& result = new_result(build_, host_, judgement_.report);
     result.package = verdict.package->installed_as();
     result.version = verdict.package->version;
-    result.verdict = verdict.verdict;
+    result.verdict = verdict.verdict();
     result.counted = verdict.counted;
+    result.backend = verdict.backend;
+    result.stages = verdict.stages;
     if (verdict.gpu) {
-      result.gpu = static_cast<int>(verdict.gpu - host.gpus.data());
+      result.gpu = static_cast<int>(verdict.gpu - host_.gpus.data());
       result.gpu_name = describe(*verdict.gpu);
     }
-    if (verdict.verdict == Verdict::no_gpu) result.serves = served_archs(*verdict.package);
+    if (result.verdict == Verdict::no_gpu) result.serves = served_archs(*verdict.package);
     for (const Finding& finding : verdict.inherited)
-      collector.add(worded_for(build, finding), origin, nullptr, result.id);
+      collector_.add(worded_for(build_, finding), origin_, nullptr, result.id);
     for (const Finding& finding : verdict.findings)
-      collector.add(worded_for(build, finding), origin, verdict.package, result.id);
+      collector_.add(worded_for(build_, finding), origin_, verdict.package, result.id);
   }
-  if (build.packages.empty()) {
-    CheckResult& result = new_result(build, host, report);
-    for (const Finding& finding : without_packages(catalog, build, host)) {
-      if (has(options.ignore, finding.code) && !finding.leaves_unknown) continue;
-      if (finding.severity == Severity::error) result.verdict = Verdict::fails;
-      collector.add(finding, origin, nullptr, result.id);
+
+  void add_empty() {
+    CheckResult& result = new_result(build_, host_, judgement_.report);
+    result.stages = only_stage(Stage::backend, StageState::unknown);
+    collector_.add(not_checked("no package with GPU code was found in " + build_.target,
+                               {{"it was read as: " + to_string(build_.kind),
+                                 build_.chosen_by.empty() ? build_.target : build_.chosen_by}},
+                               std::string(info_of(build_.kind).if_empty)),
+                   origin_, nullptr, result.id);
+    for (const Finding& finding : refusals_of_image(catalog_, build_, host_)) {
+      if (options_.ignores(finding.code)) continue;
+      if (is_error(finding)) lower_stage(result.stages, finding.code, StageState::failed);
+      collector_.add(finding, origin_, nullptr, result.id);
     }
+    result.verdict = verdict_of(result.stages, false);
   }
-  Strings notes = build.notes;
-  append(notes, host.notes);
-  for (const Gpu& gpu : host.gpus)
-    if (gpu.vendor == Vendor::intel && std::ranges::none_of(host.gpus, is_judged))
-      notes.push_back(describe(gpu) + " is not judged: gpuwhy knows only NVIDIA's and AMD's GPUs");
-  for (const std::string& note : notes)
-    if (!has(options.ignore, "not-checked"))
-      collector.add({.code = "not-checked", .severity = Severity::note, .message = note}, origin,
-                    nullptr, first);
-}
+
+  void add_notes(int result) {
+    Strings notes = build_.notes;
+    append(notes, host_.notes);
+    if (std::ranges::none_of(host_.gpus, is_judged))
+      for (const Gpu& gpu : host_.gpus)
+        notes.push_back(describe(gpu) + " is not judged: gpuwhy knows only NVIDIA's and AMD's GPUs");
+    for (const std::string& note : notes)
+      collector_.add({.code = Code::not_checked, .severity = Severity::note, .message = note},
+                     origin_, nullptr, result);
+  }
+
+  const Catalog& catalog_;
+  const Origin& origin_;
+  const Build& build_;
+  const std::optional<Host> inside_;
+  const Host& host_;
+  const CheckOptions& options_;
+  Judgement& judgement_;
+  Collector& collector_;
+};
 
 }  // namespace
+
+bool CheckOptions::ignores(Code code) const {
+  return std::ranges::any_of(
+      ignore, [&](const Ignored& entry) { return entry.code == code && entry.package.empty(); });
+}
 
 Verdict overall_verdict(std::span<const CheckResult> results) {
   std::optional<Verdict> worst;
@@ -161,7 +204,8 @@ Judgement judge(const Catalog& catalog, const std::vector<Build>& builds,
     for (const Build& named : builds) {
       const Build* other = for_cpu_of(catalog, named, host, judgement.other_cpus);
       const Build& build = other ? *other : named;
-      judge_build(catalog, build, host, options, report, collector);
+      const Origin origin{&build, &host};
+      BuildJudge(catalog, origin, options, judgement, collector).run();
       judgement.ends.push_back(report.results.size());
       for (const std::string& assumption : assumptions_for(catalog, build, host))
         add_once(report.assumptions, assumption);

@@ -1,15 +1,25 @@
 // Every package of every build, on every machine.
 #pragma once
 
+#include <deque>
 #include <span>
 
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 
 namespace gpuwhy {
 
+struct Ignored {
+  Code code;
+  std::string package;  ///< normalised; empty for all
+};
+
 struct CheckOptions {
-  Strings named;   ///< the packages that the user asked about
-  Strings ignore;  ///< CODE or CODE:PACKAGE
+  bool all_count = false;  ///< the user named the packages, so none is a bystander
+  std::vector<Ignored> ignore;
+  const Paste* paste = nullptr;  ///< the text that is being explained
+
+  /// For every package.
+  bool ignores(Code code) const;
 };
 
 /// Where a finding arose, for turning its remedy into commands.
@@ -17,6 +27,7 @@ struct Origin {
   const Build* build = nullptr;
   const Host* host = nullptr;
   std::vector<const Package*> packages;
+  bool guessed = false;  ///< a message does not name them, so no fix replaces them
 };
 
 using OtherCpus = std::map<std::pair<const Build*, std::string>, Build>;
@@ -26,6 +37,7 @@ struct Judgement {
   std::vector<Origin> origins;  ///< one per finding
   std::vector<size_t> ends;     ///< where the results of each build end, machine by machine
   OtherCpus other_cpus;         ///< releases as other CPUs get them, to which origins may point
+  std::deque<Package> variants;  ///< likewise, packages as the variants that were chosen
 };
 
 /// The worst that counts.

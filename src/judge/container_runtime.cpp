@@ -93,23 +93,9 @@ Truth takes_compat(const Gpu& gpu) {
 }
 
 Finding worded_for(const Build& build, Finding finding) {
-  if (!build.image) return finding;
-  const auto sets = [&](std::string_view name) {
-    return build.image->variables.contains(name) || build.variables.contains(name);
-  };
   for (Evidence& evidence : finding.evidence)
-    if (evidence.source == "the environment" && sets(before(before(evidence.fact, "="), " ")))
+    if (evidence.source.is(Source::Kind::variable) && build.image_sets(evidence.source.detail))
       evidence.source = "the image's variables";
-  Remedy& remedy = finding.remedy;
-  using enum Remedy::Kind;
-  const std::string change =
-      remedy.kind == set_variable         ? strf("set {}={}", remedy.name, remedy.value)
-      : remedy.kind == extend_search_path ? strf("put {} first in LD_LIBRARY_PATH", remedy.value)
-      : remedy.kind == unset_variable && sets(remedy.name) ? "leave out " + remedy.name
-                                                           : "";
-  if (!change.empty())
-    remedy = {.text = strf("{} In the image's ENV, or with -e when you start it, {}.", remedy.text,
-                           change)};
   return finding;
 }
 

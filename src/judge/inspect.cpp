@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "catalog/gpu_names.h"
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 #include "judge/coverage.h"
 
 namespace gpuwhy {
@@ -30,24 +30,32 @@ std::string shortfall(const Package& alone, const Arch& arch, bool allow_ptx) {
   switch (coverage_of(alone, arch).kind) {
     case Kind::native: return {};
     case Kind::jit:
-      return allow_ptx ? ""
-                       : to_string(arch) +
-                             (arch.vendor == Vendor::amd ? " (only SPIR-V)" : " (only PTX)");
-    case Kind::partial: return to_string(arch) + " (only some kernels)";
+      if (allow_ptx) return {};
+ return strf("{} (only {})", to_string(arch), info_of(backend_of(arch.vendor)).portable_code);
+case Kind::partial: return to_string(arch) + " (only some kernels)";
     case Kind::unsure: return to_string(arch) + " (only in some modes)";
     default: return to_string(arch);
   }
 }
 
+Strings& list_for(Kind kind, GpusServed& served) {
+  switch (kind) {
+    case Kind::native: return served.native;
+    case Kind::jit: return served.compiled;
+    case Kind::none: return served.unserved;
+    default: return served.partly;
+  }
+}
+
 Finding unmet(std::string message, std::vector<Evidence> evidence) {
   return {
-      .code = "arch-not-in-build", .message = std::move(message), .evidence = std::move(evidence)};
+      .code = Code::arch_not_in_build, .message = std::move(message), .evidence = std::move(evidence)};
 }
 
 void check_own_library(const Library& library, const std::vector<Arch>& required, bool allow_ptx,
                        Findings& out) {
   const Package alone{.libraries = {library}};
-  for (const Vendor vendor : {Vendor::nvidia, Vendor::amd}) {
+  for (const Vendor vendor : served_vendors()) {
     Strings lacking;
     for (const Arch& arch : required)
       if (arch.vendor == vendor && has_code_of(library, vendor))
@@ -67,15 +75,13 @@ void check_kernel_files(const Library& library, const std::vector<Arch>& require
   for (const KernelFiles& files : library.kernel_files) {
     Strings lacking;
     for (const Arch& arch : required)
-      if (files.kind == "rocBLAS" && arch.vendor == Vendor::amd &&
-          std::ranges::none_of(files.archs,
-                               [&](const Arch& own) { return runs_on({own}, arch) != Fit::none; }))
+      if (files.are_needed() && arch.vendor == Vendor::amd && !files.serve(arch))
         lacking.push_back(to_string(arch));
     if (lacking.empty()) continue;
     out.push_back(
         unmet(strf("{} has no kernel files for {}", base_name(library.path), prose_list(lacking)),
               {{"it has them for " + prose_list(arch_names(files.archs)), files.folder}}));
-    out.back().code = "blas-kernels-missing";
+    out.back().code = Code::blas_kernels_missing;
   }
 }
 
@@ -97,7 +103,7 @@ Findings check_build(const Build& build, const std::vector<Arch>& required, bool
   if (build.image && build.packages.empty())
     out.push_back(not_checked("no package with GPU code was found in " + build.target, {}, ""));
   if (std::ranges::any_of(out, &Finding::leaves_unknown)) return out;
-  for (const Vendor vendor : {Vendor::nvidia, Vendor::amd}) {
+  for (const Vendor vendor : served_vendors()) {
     std::vector<Arch> archs;
     std::ranges::copy_if(required, std::back_inserter(archs),
                          [&](const Arch& arch) { return arch.vendor == vendor; });
@@ -139,12 +145,8 @@ std::vector<GpusServed> gpus_served(const Catalog& catalog, const std::vector<Bu
         const Kind kind = coverage_of(package, arch).kind;
         if (kind == Kind::no_code || kind == Kind::only_stubs) continue;
         any = true;
-        (kind == Kind::native ? served.native
-         : kind == Kind::jit  ? served.compiled
-         : kind == Kind::none ? served.unserved
-                              : served.partly)
-            .push_back(name);
-      }
+        list_for(kind, served).push_back(name);
+}
       if (any && is_fully_read(package)) all.push_back(std::move(served));
     }
   }

@@ -1,6 +1,7 @@
 #include "judge/package_verdicts.h"
 
-#include "judge/rules/rules.h"
+#include "judge/engine.h"
+#include "judge/variants.h"
 
 namespace gpuwhy {
 namespace {
@@ -39,7 +40,7 @@ std::vector<Case> cases_for(const Case& base) {
   // It sees no GPU, so each that it might have seen is asked why not.
   const Gpu* main = main_gpu(base.host);
   const auto is_own = [&](const Gpu& gpu) {
-    return is_judged(gpu) && base.backend.is(backend_of(gpu.vendor));
+    return base.backend.known() && serves(base.backend.value, gpu.vendor);
   };
   if (main && is_own(*main)) add(main, nullptr);
   for (const Gpu& gpu : base.host.gpus)
@@ -48,19 +49,21 @@ std::vector<Case> cases_for(const Case& base) {
   return cases;
 }
 
-PackageVerdict judge_case(const Case& c, const Strings& ignore) {
-  PackageVerdict result{.package = &c.package, .gpu = c.gpu, .findings = apply_rules(c)};
-  std::erase_if(result.findings, [&](const Finding& finding) {
-    return has(ignore, finding.code) ||
-           has(ignore, finding.code + ":" + normalize_name(c.package.name)) ||
-           has(ignore, finding.code + ":" + c.package.distribution);
-  });
-  result.verdict = has_error(result.findings) ? Verdict::fails
-                   : std::ranges::any_of(result.findings, &Finding::leaves_unknown)
-                       ? Verdict::unknown
-                   : c.gpu ? Verdict::runs
-                           : Verdict::no_gpu;
-  return result;
+std::vector<Code> ignored_for(const Package& package, const CheckOptions& options) {
+  std::vector<Code> codes;
+  for (const auto& [code, name] : options.ignore)
+    if (name.empty() || name == normalize_name(package.name) || name == package.distribution)
+      codes.push_back(code);
+  return codes;
+}
+
+PackageVerdict judge_case(const Case& c, const CheckOptions& options) {
+  Ruling ruling = apply_rules(c, ignored_for(c.package, options));
+  return {.package = &c.package,
+          .gpu = c.gpu,
+          .backend = c.backend.known() ? std::optional(c.backend.value) : std::nullopt,
+          .stages = ruling.stages,
+          .findings = std::move(ruling.findings)};
 }
 
 void set_aside(PackageVerdict& result, Severity severity) {
@@ -75,101 +78,121 @@ bool has_only_fast_paths(const Package& package) {
   return !archs.empty() && archs[0].sm >= kHopper;
 }
 
+bool has_other_gpu_framework(const Build& build, const Package& package) {
+  return std::ranges::any_of(build.packages, [&](const Package& other) {
+    return other.name != package.name && other.parent.empty() && other.backend.known() &&
+           other.backend.value != Backend::cpu && other.framework != Framework::generic;
+  });
+}
+
 /// Packages that were installed as another's dependency, and that nobody expects on this GPU, would
 /// otherwise fail every environment that has them.
 void excuse_bystander(const Build& build, PackageVerdict& result) {
-  if (result.findings.empty()) return;
   const Package& package = *result.package;
-  const auto only = [&](std::string_view code) {
+  if (result.findings.empty() || !has_other_gpu_framework(build, package)) return;
+  const auto only = [&](Code code) {
     return has_error(result.findings) &&
            std::ranges::all_of(result.findings,
                                [&](const Finding& f) { return !is_error(f) || f.code == code; });
   };
-  const auto other_has_gpu = [&](const Package& other) {
-    return &other != &package && other.parent.empty() && other.backend.known() &&
-           other.backend.value != Backend::cpu && other.framework != "generic";
-  };
-  if (std::ranges::none_of(build.packages, other_has_gpu)) return;
-  const bool unknown_package = one_of(package.framework, {"generic", "torch-extension"});
-  if (only("cpu-only-build") || (package.framework == "generic" && only("wrong-vendor-build")) ||
-      (unknown_package && only("arch-not-in-build") && has_only_fast_paths(package)))
+  const Profile& profile = profile_of(package.framework);
+  const bool for_other_gpus = only(Code::wrong_vendor_build) ||
+                              (only(Code::arch_not_in_build) && has_only_fast_paths(package));
+  if (only(Code::cpu_only_build) || (!profile.recognised && for_other_gpus))
     set_aside(result, Severity::note);
-  else if (package.framework == "triton" && result.verdict < Verdict::no_gpu)
+  else if (profile.helper && result.verdict() < Verdict::no_gpu)
     set_aside(result, Severity::warning);
+}
+
+/// Stands for the GPU that would be used, where that is one of `results` and they differ.
+PackageVerdict unknown_default(const Visibility& visible, const Host& host, const Verdicts& results) {
+  Finding finding{.code = Code::default_gpu_unknown,
+                  .severity = Severity::warning,
+                  .message =
+                      "the verdict differs between the GPUs, and which of them comes first cannot "
+                      "be told from files",
+                  .leaves_unknown = true};
+  for (const PackageVerdict& result : results)
+    finding.evidence.push_back({"there is " + describe(*result.gpu), result.gpu->arch.source});
+  Strings good;
+  for (const VisibleDevice& device : visible.devices)
+    if (const auto result = std::ranges::find(results, &host.gpus[device.gpu], &PackageVerdict::gpu);
+        result->verdict() == Verdict::runs)
+      good.push_back(std::to_string(device.ordinal));
+  change::SetVariables variables{{{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}};
+  if (!good.empty()) variables.values.emplace_back("CUDA_VISIBLE_DEVICES", join(good, ","));
+  finding.remedy = {"Number the GPUs as nvidia-smi does, and choose among them.", variables};
+  return {.package = results[0].package,
+          .backend = results[0].backend,
+          .stages = only_stage(Stage::device, StageState::unknown),
+          .findings = {finding}};
 }
 
 void choose_default_gpu(const Visibility& visible, const Host& host, Verdicts& results) {
   const auto same_as_first = [&](const PackageVerdict& result) {
-    return result.verdict == results[0].verdict;
+    return result.verdict() == results[0].verdict();
   };
   if (std::ranges::all_of(results, same_as_first) &&
       (!visible.order_known || visible.devices.empty()))
     return;
   for (size_t i = visible.order_known ? 1 : 0; i < results.size(); ++i)
     set_aside(results[i], Severity::warning);
-  if (visible.order_known) return;
-
-  Finding finding{.code = "default-gpu-unknown",
-                  .severity = Severity::warning,
-                  .message =
-                      "the verdict differs between the GPUs, and which of them comes first cannot "
-                      "be told from files",
-                  .leaves_unknown = true};
-  Strings good;
-  for (const PackageVerdict& result : results)
-    finding.evidence.push_back({"there is " + describe(*result.gpu), result.gpu->arch.source});
-  for (const VisibleDevice& device : visible.devices)
-    if (const auto result =
-            std::ranges::find(results, &host.gpus[device.gpu], &PackageVerdict::gpu);
-        result->verdict == Verdict::runs)
-      good.push_back(std::to_string(device.ordinal));
-  finding.remedy = steps("Number the GPUs as nvidia-smi does, and choose among them.",
-                         {{"export", "CUDA_DEVICE_ORDER=PCI_BUS_ID"}});
-  if (!good.empty())
-    finding.remedy.commands.push_back({"export", "CUDA_VISIBLE_DEVICES=" + join(good, ",")});
-  results.push_back({.package = results[0].package, .findings = {finding}});
+  if (!visible.order_known) results.push_back(unknown_default(visible, host, results));
 }
 
 /// A package fails with what it runs on, and does not repeat its findings.
 PackageVerdict on_top_of(const PackageVerdict& parent, const Package& package,
-                         const std::vector<Case>& cases, const Strings& ignore) {
+                         const std::vector<Case>& cases, const CheckOptions& options) {
   const auto own = std::ranges::find(cases, parent.gpu, &Case::gpu);
-  PackageVerdict result{.package = &package, .gpu = parent.gpu, .verdict = parent.verdict};
-  if (parent.verdict != Verdict::fails && own != cases.end()) result = judge_case(*own, ignore);
+  PackageVerdict result{&package, parent.gpu, parent.backend, parent.stages};
+  if (parent.verdict() != Verdict::fails && own != cases.end()) result = judge_case(*own, options);
   for (const Finding& finding : parent.findings) {
     const auto repeated = std::erase_if(result.findings, [&](const Finding& f) {
       return f.code == finding.code && f.severity >= finding.severity;
     });
-    if (repeated > 0 || parent.verdict < Verdict::no_gpu) result.inherited.push_back(finding);
+    if (repeated > 0 || parent.verdict() < Verdict::no_gpu) result.inherited.push_back(finding);
   }
-  result.verdict = std::min(result.verdict, parent.verdict);
+  for (size_t stage = 0; stage < kStageCount; ++stage)
+    result.stages.at(stage) = std::min(result.stages.at(stage), parent.stages.at(stage));
   if (!parent.counted) set_aside(result, Severity::warning);
   return result;
+}
+
+/// As it was judged, if it has been.
+const Package* parent_of(const Package& package, const Build& build, const Verdicts& earlier) {
+  if (package.parent.empty()) return nullptr;
+  for (const PackageVerdict& verdict : earlier)
+    if (verdict.package->name == package.parent) return verdict.package;
+  return build.package(package.parent);
 }
 
 }  // namespace
 
 Verdicts judge_packages(const Catalog& catalog, const Build& build, const Host& host,
-                        const CheckOptions& options) {
+                        const CheckOptions& options, std::deque<Package>& variants) {
   Verdicts all;
-  for (const Package& package : build.packages) {
-    const Package* parent = build.package(package.parent);
+  for (const Package& whole : build.packages) {
+    const Package* parent = parent_of(whole, build, all);
+    const size_t variant = whole.variants.empty() ? 0 : choose_variant(whole, parent, host);
+    const Package& package =
+        whole.variants.empty() ? whole : variants.emplace_back(as_variant(whole, variant));
+    const Loads loads = loads_of(build, package, variant);
     const Fact<Backend>& backend = parent ? parent->backend : package.backend;
     const Visibility visible =
         visible_devices(host, backend.known() ? vendor_of(backend.value) : Vendor::other);
-    const std::vector<Case> cases = cases_for({catalog, host, build, package, backend, visible});
+    const std::vector<Case> cases = cases_for(
+        {catalog, host, build, package, loads, backend, visible, nullptr, nullptr, options.paste});
 
     Verdicts results;
     for (const PackageVerdict& below : all)
-      if (below.package == parent)
-        results.push_back(on_top_of(below, package, cases, options.ignore));
+      if (below.package == parent) results.push_back(on_top_of(below, package, cases, options));
     if (results.empty()) {
-      for (const Case& subject : cases) results.push_back(judge_case(subject, options.ignore));
+      for (const Case& subject : cases) results.push_back(judge_case(subject, options));
       choose_default_gpu(visible, host, results);
     }
-    if (options.named.empty())
+    if (!options.all_count)
       for (PackageVerdict& result : results) excuse_bystander(build, result);
-    append(all, results);
+    std::ranges::move(results, std::back_inserter(all));
   }
   return all;
 }

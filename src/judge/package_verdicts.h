@@ -6,15 +6,20 @@
 namespace gpuwhy {
 
 struct PackageVerdict {
-  const Package* package = nullptr;
+  const Package* package = nullptr;  ///< as the variant that it would use
   const Gpu* gpu = nullptr;
-  Verdict verdict = Verdict::unknown;
+  std::optional<Backend> backend;
+  Stages stages{};
   bool counted = true;
   Findings findings;
   Findings inherited;  ///< from the package that it runs on
+
+  Verdict verdict() const { return verdict_of(stages, gpu != nullptr); }
 };
 
+/// `variants` keeps the packages that are narrowed to one variant, as verdicts point to them.
 std::vector<PackageVerdict> judge_packages(const Catalog& catalog, const Build& build,
-                                           const Host& host, const CheckOptions& options);
+                                           const Host& host, const CheckOptions& options,
+                                           std::deque<Package>& variants);
 
 }  // namespace gpuwhy

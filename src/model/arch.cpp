@@ -15,31 +15,6 @@ int chip_of(int sm) { return sm == 101 ? 110 : sm; }
 /// of binary compatibility.
 bool is_integrated_part(int sm) { return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 88; }
 
-Fit runs_on_nvidia(const GpuCode& code, const Arch& gpu) {
-  const int built = chip_of(code.arch.sm);
-  const int device = chip_of(gpu.sm);
-  const Fit served = code.kind == CodeKind::ptx ? Fit::jit : Fit::native;
-  if (built == device) return served;
-  if (code.arch.suffix == 'a' || built > device) return Fit::none;
-  const bool same_family = built / 10 == device / 10;
-  if (code.kind == CodeKind::ptx)
-    return same_family || code.arch.suffix != 'f' ? served : Fit::none;
-  if (!same_family) return Fit::none;
-  // Whether such a part takes its family's cubins depends on its system software: from CUDA 13.2,
-  // sm_72 and sm_87 do.
-  if (device == 72 || device == 87) return Fit::unsure;
-  return is_integrated_part(device) || is_integrated_part(built) ? Fit::none : served;
-}
-
-Fit runs_on_amd(const GpuCode& code, const Arch& gpu) {
-  if (code.kind == CodeKind::spirv) return Fit::jit;
-  if (code.arch.gfx != gpu.gfx && code.arch.gfx != generic_target(gpu)) return Fit::none;
-  // XNACK is off unless it is asked for. The SRAM ECC mode is a property of the board.
-  if (code.arch.xnack && code.arch.xnack != (gpu.xnack ? gpu.xnack : '-')) return Fit::none;
-  if (!code.arch.sramecc || code.arch.sramecc == gpu.sramecc) return Fit::native;
-  return gpu.sramecc ? Fit::none : Fit::unsure;
-}
-
 std::optional<Arch> parse_amd(std::string_view text) {
   const auto fields = split(text, ':');
   const bool is_name = fields[0].starts_with("gfx") && fields[0].size() >= 6 &&
@@ -76,26 +51,6 @@ std::optional<Arch> parse_nvidia(std::string_view text) {
 }
 
 }  // namespace
-
-std::string title(Vendor vendor) {
-  return vendor == Vendor::intel   ? "Intel"
-         : vendor == Vendor::other ? "other"
-                                   : upper(to_string(vendor));
-}
-
-std::string title(Backend backend) {
-  return backend == Backend::rocm ? "ROCm" : upper(to_string(backend));
-}
-
-Vendor vendor_of(Backend backend) {
-  if (backend == Backend::cpu) return Vendor::other;
-  return backend == Backend::cuda ? Vendor::nvidia : Vendor::amd;
-}
-
-Backend backend_of(Vendor vendor) {
-  if (vendor == Vendor::nvidia) return Backend::cuda;
-  return vendor == Vendor::amd ? Backend::rocm : Backend::cpu;
-}
 
 Arch Arch::nvidia(int sm, char suffix) {
   return {.vendor = Vendor::nvidia, .sm = sm, .suffix = suffix};
@@ -154,10 +109,29 @@ bool can_stand_in(const Arch& real, const Arch& claimed) {
          (!generic_target(real).empty() && generic_target(real) == generic_target(claimed));
 }
 
-Fit runs_on(const GpuCode& code, const Arch& gpu) {
-  // LTO IR still needs a link step, which no driver performs.
-  if (code.arch.vendor != gpu.vendor || code.kind == CodeKind::lto) return Fit::none;
-  return gpu.vendor == Vendor::nvidia ? runs_on_nvidia(code, gpu) : runs_on_amd(code, gpu);
+Fit fit_on_nvidia(const GpuCode& code, const Arch& gpu) {
+  const int built = chip_of(code.arch.sm);
+  const int device = chip_of(gpu.sm);
+  const Fit served = code.kind == CodeKind::ptx ? Fit::jit : Fit::native;
+  if (built == device) return served;
+  if (code.arch.suffix == 'a' || built > device) return Fit::none;
+  const bool same_family = built / 10 == device / 10;
+  if (code.kind == CodeKind::ptx)
+    return same_family || code.arch.suffix != 'f' ? served : Fit::none;
+  if (!same_family) return Fit::none;
+  // Whether such a part takes its family's cubins depends on its system software: from CUDA 13.2,
+  // sm_72 and sm_87 do.
+  if (device == 72 || device == 87) return Fit::unsure;
+  return is_integrated_part(device) || is_integrated_part(built) ? Fit::none : served;
+}
+
+Fit fit_on_amd(const GpuCode& code, const Arch& gpu) {
+  if (code.kind == CodeKind::spirv) return Fit::jit;
+  if (code.arch.gfx != gpu.gfx && code.arch.gfx != generic_target(gpu)) return Fit::none;
+  // XNACK is off unless it is asked for. The SRAM ECC mode is a property of the board.
+  if (code.arch.xnack && code.arch.xnack != (gpu.xnack ? gpu.xnack : '-')) return Fit::none;
+  if (!code.arch.sramecc || code.arch.sramecc == gpu.sramecc) return Fit::native;
+  return gpu.sramecc ? Fit::none : Fit::unsure;
 }
 
 }  // namespace gpuwhy

@@ -19,6 +19,7 @@ GPUWHY_ENUM_NAMES(Backend, "cpu", "cuda", "rocm")
 /// "NVIDIA", "AMD"; "CUDA", "ROCm".
 std::string title(Vendor vendor);
 std::string title(Backend backend);
+/// The first that it serves; the first that serves it, or else the CPU.
 Vendor vendor_of(Backend backend);
 Backend backend_of(Vendor vendor);
 
@@ -73,5 +74,9 @@ enum class Fit {
 };
 
 Fit runs_on(const GpuCode& code, const Arch& gpu);
+
+/// For the table of back ends.
+Fit fit_on_nvidia(const GpuCode& code, const Arch& gpu);
+Fit fit_on_amd(const GpuCode& code, const Arch& gpu);
 
 }  // namespace gpuwhy

@@ -8,6 +8,14 @@ std::string describe(const Package& package) {
   return package.installed_as() + (package.version.empty() ? "" : " " + package.version);
 }
 
+std::vector<Backend> backends_of(const Package& package) {
+  std::vector<Backend> backends;
+  if (package.backend.known()) backends.push_back(package.backend.value);
+  for (const Variant& variant : package.variants)
+    if (variant.backend.known()) add_once(backends, variant.backend.value);
+  return backends;
+}
+
 bool is_fully_read(const Package& package) {
   return std::ranges::all_of(package.libraries, [](const Library& library) {
     return library.role != Role::primary || library.damage.empty();
@@ -27,6 +35,10 @@ const Distribution* Build::distribution(std::string_view name) const {
 Installer Build::installer_of(const Package& package) const {
   const Distribution* found = distribution(package.installed_as());
   return found ? found->installer : python.installer;
+}
+
+bool Build::image_sets(std::string_view variable) const {
+  return image && (image->variables.contains(variable) || variables.contains(variable));
 }
 
 bool is_loader_variable(std::string_view name) {

@@ -4,6 +4,8 @@
 #include "model/fact.h"
 #include "model/library.h"
 #include "model/load.h"
+#include "model/profile.h"
+#include "model/target.h"
 
 namespace gpuwhy {
 
@@ -15,20 +17,30 @@ struct Distribution {
   std::string name;  ///< normalised
   std::string version;
   Installer installer = Installer::pip;
+  Source source;  ///< the line that names it, if it is from pasted text
 };
 
 /// Two distributions that claim the same files with different contents.
 struct Overlap {
   Strings distributions;
   std::string on_disk;  ///< the one whose files are there; empty if that cannot be told
-  Strings files;
+  Strings files;  ///< empty if only their names are known
+};
+
+/// One of the sets of GPU libraries that a package chooses among when it starts. Its libraries and
+/// loads carry its index.
+struct Variant {
+  Fact<Backend> backend;
+  Fact<std::string> runtime_version;
+  int oldest_sm = 0;      ///< it is passed over for older NVIDIA GPUs
+  int oldest_driver = 0;  ///< and for older driver branches
 };
 
 /// A framework, an extension of one, or a lone library.
 struct Package {
   std::string name;
   std::string version;
-  std::string framework;     ///< the reader that recognised it; "generic" and "file" if none did
+  Framework framework = Framework::other;
   std::string distribution;  ///< where it differs from the name: onnxruntime-gpu
   std::string path;
   std::string parent;         ///< the package that it runs on, and fails with
@@ -40,12 +52,18 @@ struct Package {
   Strings providers;
   Strings requirements;  ///< Requires-Dist lines that apply on Linux with no extras
   std::vector<Library> libraries;
+  /// In the order that it tries them, and empty if it has no choice. `backend` and
+  /// `runtime_version` are the first's.
+  std::vector<Variant> variants;
 
   const std::string& installed_as() const { return distribution.empty() ? name : distribution; }
 };
 
 /// "torch 2.10.0+cu128".
 std::string describe(const Package& package);
+
+/// Those of all its variants, as far as they are known.
+std::vector<Backend> backends_of(const Package& package);
 
 /// False if some of its own GPU code could not be read, or is not listed.
 bool is_fully_read(const Package& package);
@@ -68,7 +86,7 @@ struct PythonEnvironment {
 
 struct Build {
   std::string target;     ///< as the user would name it
-  std::string kind;       ///< "venv", "conda environment", "library" and so on
+  TargetKind kind = TargetKind::other;
   std::string chosen_by;  ///< how it was found, if the user named no target
   std::string machine_id;
   Fact<std::string> cpu;
@@ -87,6 +105,8 @@ struct Build {
   const Distribution* distribution(std::string_view name) const;
   /// The installer that a package came from, or else the environment's.
   Installer installer_of(const Package& package) const;
+  /// Whether it is an image, and that variable comes from its ENV.
+  bool image_sets(std::string_view variable) const;
 };
 
 /// The variables that a manifest may hold.

@@ -31,6 +31,9 @@ void fields(V& v, Is<KernelFiles> auto& x) {
 
 namespace {
 
+/// Saved files say so in the C library's words, and in no other way.
+bool says_denied(std::string_view problem) { return contains(problem, "permission denied"); }
+
 void drop_unknown_code(Library& library) {
   const auto is_unknown = [](const CodeEntry& entry) { return entry.code.arch == Arch(); };
   for (CodeGroup& group : library.groups)
@@ -53,7 +56,11 @@ void fields(V& v, Is<Library> auto& x) {
   v("groups", x.groups);
   v("kpack_paths", x.kpack_paths);
   v("kernel_files", x.kernel_files);
-  if constexpr (!kWriting<V>) drop_unknown_code(x);
+  if (!kWriting<V> || x.variant) v("variant", x.variant);
+  if constexpr (!kWriting<V>) {
+ x.denied = says_denied(x.damage);
+ drop_unknown_code(x);
+ }
 }
 
 template <class V>
@@ -93,18 +100,30 @@ void fields(V& v, Is<Load> auto& x) {
   rare("alternatives", x.alternatives);
   rare("works_after", x.works_after);
   if (!kWriting<V> || x.driver) v("driver", x.driver);
+  if (!kWriting<V> || x.variant) v("variant", x.variant);
   if constexpr (!kWriting<V>) {
-    if (!v.template is_new<LoadStatus>("status")) return;
+ x.denied = says_denied(x.problem);
+ if (!v.template is_new<LoadStatus>("status")) return;
     x.status = LoadStatus::unreadable;
     x.problem = "a later gpuwhy found something in it that this one does not know";
   }
 }
 
 template <class V>
+void fields(V& v, Is<Variant> auto& x) {
+  v("backend", x.backend);
+  v("runtime_version", x.runtime_version);
+  v("oldest_sm", x.oldest_sm);
+  v("oldest_driver", x.oldest_driver);
+}
+
+template <class V>
 void fields(V& v, Is<Package> auto& x) {
   v("name", x.name);
   v.nullable("version", x.version);
-  v("framework", x.framework);
+  // A package with no profile goes by its own name there.
+  if (kWriting<V> && x.framework == Framework::other) v("framework", x.name);
+  else v("framework", x.framework);
   v.nullable("distribution", x.distribution);
   v("path", x.path);
   v.nullable("parent", x.parent);
@@ -114,13 +133,15 @@ void fields(V& v, Is<Package> auto& x) {
   v("python_tag", x.python_tag);
   if constexpr (kWriting<V>) {
     const auto groups = baseline(x.libraries, vendor_of(x.backend.value));
-    v("archs", common_archs(groups, CodeKind::native));
+    v("backends", backends_of(x));
+ v("archs", common_archs(groups, CodeKind::native));
     v("ptx", common_archs(groups, CodeKind::ptx));
   }
   v("settings", x.settings);
   v("providers", x.providers);
   v("requirements", x.requirements);
   v("libraries", x.libraries);
+  if (!kWriting<V> || !x.variants.empty()) v("variants", x.variants);
 }
 
 template <class V>

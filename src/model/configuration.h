@@ -16,6 +16,8 @@ struct Configuration {
   std::string alibuild_key;
   std::vector<Evidence> decisions;  ///< each choice, and what made it
   std::vector<Finding> findings;
+  std::string why_cpu;  ///< if it builds for no GPU
+  Strings unbuildable;  ///< the features that were demanded, and cannot be built
 
   bool failed() const { return has_error(findings); }
 };

@@ -4,6 +4,7 @@
 #include "model/build.h"
 #include "model/documents.h"
 #include "model/finding.h"
+#include "model/target.h"
 
 namespace gpuwhy {
 
@@ -23,7 +24,7 @@ struct DiffRow {
 
 struct DiffBuild {
   std::string name;
-  std::string kind;
+  TargetKind kind = TargetKind::other;
 };
 
 struct DiffReport {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/enum_names.h"
+#include "model/source.h"
 
 namespace gpuwhy {
 
@@ -22,7 +23,7 @@ template <class T>
 struct Fact {
   FactState state = FactState::unknown;
   T value{};
-  std::string source;
+  Source source;
 
   bool known() const { return state >= FactState::known; }
   bool absent() const { return state == FactState::absent; }
@@ -30,13 +31,13 @@ struct Fact {
   /// Known, and equal to `other`. Both is(true) and is(false) are false of an unknown fact.
   bool is(const T& other) const { return known() && value == other; }
 
-  void set(T found, std::string from, FactState how = FactState::known) {
+  void set(T found, Source from, FactState how = FactState::known) {
     *this = {how, std::move(found), std::move(from)};
   }
-  void set_absent(std::string looked_in) { *this = {FactState::absent, T{}, std::move(looked_in)}; }
-  void set_unknown(std::string why) { *this = {FactState::unknown, T{}, std::move(why)}; }
+  void set_absent(Source looked_in) { *this = {FactState::absent, T{}, std::move(looked_in)}; }
+  void set_unknown(Source why) { *this = {FactState::unknown, T{}, std::move(why)}; }
   /// Sets the fact unless a better source already has.
-  void fill(T found, std::string from, FactState how = FactState::known) {
+  void fill(T found, Source from, FactState how = FactState::known) {
     if (!known()) set(std::move(found), std::move(from), how);
   }
 };

@@ -6,6 +6,9 @@
 #include "base/enum_names.h"
 #include "base/text.h"
 #include "model/arch.h"
+#include "model/code.h"
+#include "model/remedy.h"
+#include "model/source.h"
 
 namespace gpuwhy {
 
@@ -19,42 +22,13 @@ GPUWHY_ENUM_NAMES(Severity, "error", "warning", "note")
 enum class Certainty { established, candidate };
 GPUWHY_ENUM_NAMES(Certainty, "established", "candidate")
 
-struct Evidence {
-  std::string fact;
-  std::string source;
-  bool operator==(const Evidence&) const = default;
-};
-
-/// What has to change, in terms that do not depend on the user's installer.
-struct Remedy {
-  enum class Kind {
-    steps,               ///< just `text` and `commands`
-    set_variable,        ///< `name` to `value`
-    extend_search_path,  ///< put the folders in `value` before those in LD_LIBRARY_PATH
-    unset_variable,      ///< `name`
-    join_groups,         ///< those in `value`
-    replace_build,       ///< install a build of the package that runs on this machine
-    match_parent,        ///< install the build that goes with the package that it runs on
-    reinstall,           ///< remove the distributions in `remove`, then install `install` afresh
-    install,             ///< the requirements in `install`
-    supply_libraries,    ///< the sonames in `install`
-  };
-  Kind kind = Kind::steps;
-  std::string text;
-  std::vector<Strings> commands;  ///< argument lists
-  std::string name;
-  std::string value;
-  Strings remove;
-  Strings install;
-};
-
 struct Fix {
   std::string text;
   Strings commands;  ///< quoted for a shell
 };
 
 struct Finding {
-  std::string code;
+  Code code = Code::not_checked;
   Severity severity = Severity::error;
   Certainty certainty = Certainty::established;
   std::string message;
@@ -63,7 +37,19 @@ struct Finding {
   bool leaves_unknown = false;  ///< it is why a verdict cannot be given
   Fix fix;
   std::vector<int> results;
+  Strings libraries;  ///< the sonames that it is about, if they are missing
 };
+
+using Findings = std::vector<Finding>;
+
+/// By Stage.
+using Stages = std::array<StageState, kStageCount>;
+
+/// All are skipped but one.
+Stages only_stage(Stage stage, StageState state);
+/// Lowers the stage that a code belongs to, unless it is in a worse state already.
+void lower_stage(Stages& stages, Code code, StageState state);
+Verdict verdict_of(const Stages& stages, bool has_gpu);
 
 /// One package on one GPU.
 struct CheckResult {
@@ -76,6 +62,8 @@ struct CheckResult {
   std::string version;
   Verdict verdict = Verdict::unknown;
   bool counted = true;
+  std::optional<Backend> backend;  ///< the one that would be used
+  Stages stages = only_stage(Stage::device, StageState::unknown);
   Strings serves;  ///< with no GPU: the architectures that the build has code for
 };
 

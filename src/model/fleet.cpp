@@ -13,7 +13,7 @@ std::string describe(UncheckedNode::Reason reason) {
 Strings names_of(const std::vector<UncheckedNode>& nodes) {
   Strings names;
   for (const UncheckedNode& node : nodes)
-    if (!starts_with_any(node.node, {"task ", "line "})) names.push_back(node.node);
+    if (is_node_name(node.node)) names.push_back(node.node);
   return names;
 }
 

@@ -30,6 +30,7 @@ struct NodeGroup {
   std::vector<Verdict> verdicts;  ///< one per target
   std::vector<int> results;
   std::string oddity;  ///< how it differs from most nodes of its kind; empty if it does not
+  bool partly_visible = false;  ///< some of its GPUs were, and some were not
 };
 
 struct FleetReport {

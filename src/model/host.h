@@ -44,9 +44,8 @@ struct Gpu {
 
 /// "NVIDIA GeForce RTX 4090 (sm_89)".
 std::string describe(const Gpu& gpu);
-inline bool is_judged(const Gpu& gpu) {
-  return gpu.vendor == Vendor::nvidia || gpu.vendor == Vendor::amd;
-}
+/// False for a GPU that is only listed.
+bool is_judged(const Gpu& gpu);
 
 /// A judged GPU that is not known to be the processor's own graphics.
 inline bool is_card(const Gpu& gpu) { return is_judged(gpu) && !gpu.integrated.is(true); }
@@ -82,6 +81,7 @@ struct KernelModule {
   Fact<bool> loaded;
   Fact<bool> installed;  ///< for the running kernel
   Fact<std::string> version;
+  Fact<bool> by_dkms;  ///< DKMS builds it for each kernel
 };
 
 struct NvidiaDriver {
@@ -103,7 +103,11 @@ struct AmdDriver {
   Fact<std::string> librocdxg;  ///< the bridge to the Windows driver under WSL2
 };
 
+enum class Os { linux, windows, macos };
+GPUWHY_ENUM_NAMES(Os, "linux", "windows", "macos")
+
 struct System {
+  Fact<Os> os;
   Fact<std::string> cpu;  ///< "x86_64", "aarch64"
   Fact<std::string> kernel;
   Fact<std::string> distribution;  ///< ID and ID_LIKE of os-release
@@ -113,6 +117,9 @@ struct System {
   Fact<bool> gvisor;
   Fact<std::string> jetson;
   Fact<bool> secure_boot;
+
+  /// Whether the distribution is, or derives from, the one with this ID.
+  bool is_like(std::string_view id) const { return has(words(distribution.value), id); }
 };
 
 struct Host {
@@ -120,6 +127,7 @@ struct Host {
   std::string machine_id;  ///< equal to Build::machine_id where both were read on one machine
   std::string scheduler;   ///< "slurm", if it was read from inside a job
   bool described = false;  ///< made from --gpu, so all but the GPUs is assumed
+  bool pasted = false;  ///< read from text, which may leave anything out
   System system;
   Fact<bool> gpus_listed;  ///< whether `gpus` can be taken as complete
   std::vector<Gpu> gpus;
@@ -136,6 +144,13 @@ struct Host {
   Access access(std::string_view path) const;
   bool has_gpu(Vendor vendor) const;
 };
+
+/// The machine is known by what someone says of it, not by its files.
+inline bool is_account(const Host& host) { return host.described || host.pasted; }
+
+/// Pastes can come from systems on which gpuwhy does not run.
+inline bool is_windows(const Host& host) { return host.system.os.is(Os::windows); }
+inline bool is_macos(const Host& host) { return host.system.os.is(Os::macos); }
 
 /// The variables that a snapshot may hold.
 bool is_device_variable(std::string_view name);

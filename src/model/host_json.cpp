@@ -1,5 +1,5 @@
 #include "model/json_codec.h"
-#include "model/visibility.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace codec {
@@ -47,6 +47,7 @@ void module_fields(V& v, Is<KernelModule> auto& x) {
   v("version", x.version);
   v("loaded", x.loaded);
   v("installed", x.installed);
+  if (!kWriting<V> || x.by_dkms.known()) v("by_dkms", x.by_dkms);
 }
 
 template <class V>
@@ -120,6 +121,8 @@ void fields(V& v, Is<Host> auto& x) {
   v.nullable("machine_id", x.machine_id);
   v.nullable("scheduler", x.scheduler);
   v("described", x.described);
+  v("pasted", x.pasted);
+  v("os", x.system.os);
   v("system", x.system);
   v("gpus_listed", x.gpus_listed);
   v("gpus", x.gpus);
@@ -134,13 +137,32 @@ void fields(V& v, Is<Host> auto& x) {
   v("notes", x.notes);
   if constexpr (kWriting<V>) {
     v.group("visible", [&](Writer& visible) {
-      visible("cuda", visible_devices(x, Vendor::nvidia));
-      visible("rocm", visible_devices(x, Vendor::amd));
+      for (const BackendInfo& row : all_backends())
+ if (!row.vendors.empty()) visible(to_string(row.backend).c_str(), visible_devices(x, row.vendors[0]));
     });
   }
 }
 
 }  // namespace codec
+
+namespace {
+
+/// The first release wrote neither key, and what it did write shows both.
+void add_later_keys(const codec::Reader& reader, Host& host) {
+  const auto is_from_text = [](const Gpu& gpu) {
+    return gpu.name.source.is(Source::Kind::line) || gpu.arch.source.is(Source::Kind::line);
+  };
+  const Fact<std::string>& distribution = host.system.distribution;
+  if (!reader.has_key("pasted"))
+    host.pasted = std::ranges::any_of(host.gpus, is_from_text) ||
+                  host.nvidia.module.version.source.is(Source::Kind::line) ||
+                  distribution.source.is(Source::Kind::line);
+  if (reader.has_key("os")) return;
+  if (distribution.known() || !is_account(host))
+    host.system.os.set(parse_enum<Os>(distribution.value).value_or(Os::linux), distribution.source);
+}
+
+}  // namespace
 
 std::string write_snapshot(const Host& host, const Stamp& stamp, Layout layout) {
   codec::Writer writer = codec::start_document("host", stamp);
@@ -151,7 +173,7 @@ std::string write_snapshot(const Host& host, const Stamp& stamp, Layout layout) 
 Result<Host> read_snapshot(std::string_view text) {
   Host host;
   GPUWHY_CHECK(
-      codec::read_document(text, "host", [&](codec::Reader& reader) { fields(reader, host); }));
+      codec::read_document(text, "host", [&](codec::Reader& reader) { fields(reader, host); add_later_keys(reader, host); }));
   std::erase_if(host.variables, [](const auto& entry) { return !is_device_variable(entry.first); });
   return host;
 }

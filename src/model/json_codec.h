@@ -38,7 +38,7 @@ class Writer {
   void operator()(const char* key, const Fact<T>& fact) {
     object[key] = fact.known() ? encode(fact.value) : Json();
     if (fact.unknown() && fact.source.empty()) return;
-    facts_[key] = {{"state", to_string(fact.state)}, {"source", fact.source}};
+    facts_[key] = {{"state", to_string(fact.state)}, {"source", to_string(fact.source)}};
   }
 
   /// A string that is null when empty.
@@ -62,8 +62,8 @@ class Writer {
   template <class T>
   static Json encode(const T& value) {
     if constexpr (Plain<T>) {
-      return value;
-    } else if constexpr (NamedEnum<T> || Is<T, Arch>) {
+ return value;
+ } else if constexpr (NamedEnum<T> || Is<T, Arch> || Is<T, Code> || Is<T, Source>) {
       return to_string(value);
     } else if constexpr (requires { value.has_value(); }) {
       return value ? encode(*value) : Json();
@@ -100,7 +100,9 @@ class Reader {
     within("facts", [&](const Json& facts) {
       Reader(facts).group(key, [&](const Reader& entry) {
         entry("state", state);
-        entry("source", fact.source);
+        std::string source;
+ entry("source", source);
+ fact.source = parse_source(std::move(source));
       });
     });
     if (state == FactState::absent) fact.state = state;
@@ -110,6 +112,9 @@ class Reader {
   }
 
   void nullable(const char* key, std::string& text) const { (*this)(key, text); }
+
+  /// False for a key that the writer did not know, and true for one that it gave as null.
+  bool has_key(const char* key) const { return object_.contains(key); }
 
   /// For an enumeration whose default would be a wrong guess at a value from a later version.
   template <class T>

@@ -27,6 +27,10 @@ struct KernelFiles {
   std::string kind;  ///< "rocBLAS", "hipBLASLt", "AOTriton"
   std::string folder;
   std::vector<Arch> archs;
+
+  /// hipBLASLt and AOTriton serve only some GPUs, and their callers fall back on the rest.
+  bool are_needed() const { return kind == "rocBLAS"; }
+  bool serve(const Arch& gpu) const;
 };
 
 enum class Role {
@@ -45,6 +49,8 @@ struct Library {
   std::string cuda_version;  ///< of the toolkit that compiled it, where the code says
   Strings kpack_paths;       ///< where a split ROCm build looks for its code
   std::vector<KernelFiles> kernel_files;
+  bool denied = false;  ///< the damage is that this user may not read it
+  std::optional<size_t> variant;  ///< of its package; none if every variant has it
 };
 
 /// Adds one container to the group that it belongs in.

@@ -36,11 +36,6 @@ enum class LoadStatus {
 GPUWHY_ENUM_NAMES(LoadStatus, "loaded", "driver", "expected", "missing", "foreign", "refused",
                   "unreadable", "executable-stack", "unresolved")
 
-/// True for the libraries that come with torch, and not for an extension's own libtorchcodec.
-inline bool is_torch_library(std::string_view soname) {
-  return starts_with_any(soname, {"libtorch.", "libtorch_", "libc10"});
-}
-
 struct Rejected {
   std::string path;
   std::string reason;
@@ -51,6 +46,8 @@ struct Alternative {
   std::string path;
   bool suitable = false;   ///< it has the wanted soname, and whatever the winner lacked
   bool reachable = false;  ///< it would win if no variable changed the search
+  Evidence sign;  ///< for a copy that pasted text shows: where it does
+  bool certain = true;  ///< false if that shows only a toolkit, which usually has it
 };
 
 struct Load {
@@ -67,11 +64,13 @@ struct Load {
   std::string owner;          ///< the distribution that installed the winner
   std::vector<Rejected> rejected;
   std::string problem;
+  bool denied = false;  ///< the problem is that this user may not read it
   Strings missing_versions;  ///< that the requester needs and the winner lacks
   Strings missing_symbols;   ///< likewise; with no winner, that nothing in scope defines
   std::vector<Alternative> alternatives;
   std::string works_after;              ///< Python code that, run first, makes this load succeed
   std::optional<DriverLibrary> driver;  ///< a copy that the build's own search paths put first
+  std::optional<size_t> variant;  ///< of its package; none if every variant makes it
 
   bool failed() const { return status >= LoadStatus::missing; }
 };

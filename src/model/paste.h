@@ -7,21 +7,36 @@
 
 namespace gpuwhy {
 
-inline constexpr std::string_view kPastedText = "pasted text";  ///< as Build::kind
+/// One cause that a message can have.
+struct Suspect {
+  enum class Mark {
+    usual,
+    needs_fact,     ///< it counts only if a fact speaks for it
+    despite_facts,  ///< the message shows more than the facts in a text can rule out
+  };
+  Code code;
+  Mark mark = Mark::usual;
+};
 
 /// A message that shows something wrong.
 struct Symptom {
   Evidence quote;
-  Strings causes;      ///< likeliest first; one that starts with "?" needs a fact to speak for it
+  std::vector<Suspect> causes;  ///< likeliest first
   bool open = false;   ///< it can have causes besides these
   bool vague = false;  ///< it follows from some other fault, which another message may name
+  bool may_follow = false;  ///< it is an exception that a GPU problem can end in
   std::string package;
   std::optional<Backend> backend;
   StringMap details;    ///< what it names: "library", "symbol", "arch" and so on
-  std::string meaning;  ///< these two, if set, are of the first cause without a "?"
+  std::string meaning;  ///< these two, if set, are of its usual cause
   std::string fix;
 
   std::string detail(std::string_view key) const { return lookup(details, key); }
+  bool allows(Code cause) const;
+  /// Whether it allows this cause with no fact to speak for it.
+  bool usually_means(Code cause) const;
+  /// The first of those.
+  std::optional<Code> usual_cause() const;
 };
 
 struct Paste {
@@ -34,6 +49,8 @@ struct Paste {
   std::map<std::string, Evidence, std::less<>> distributions;
   std::map<std::string, Evidence, std::less<>> sees_gpu;  ///< the packages that found a GPU
 
+  std::map<std::string, Source, std::less<>> hints;  ///< what its prose speaks of, and where
+
   std::vector<Evidence> files;  ///< the GPU libraries that it shows to exist
   Fact<Arch> failing_arch;      ///< of the GPU that a message blames
   Fact<Gpu> mentioned_gpu;      ///< the one GPU that prose names, where no tool lists any
@@ -41,11 +58,11 @@ struct Paste {
   Fact<bool> nvidia_smi_failed;
   Strings blas_archs;  ///< those that rocBLAS lists kernel files for
   std::string site_packages;
+  std::string container_named;  ///< the kind that its prose speaks of
   bool has_machine = false;  ///< it says something of GPUs or their driver
-};
 
-/// Pastes can come from systems on which gpuwhy does not run.
-inline bool is_windows(const Host& host) { return host.system.distribution.is("windows"); }
-inline bool is_macos(const Host& host) { return host.system.distribution.is("macos"); }
+  /// Whether any symptom has this detail.
+  bool has_symptom(std::string_view key, std::string_view value) const;
+};
 
 }  // namespace gpuwhy

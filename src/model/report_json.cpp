@@ -26,7 +26,19 @@ void fields(Writer& v, const Finding& x) {
   v("fix", x.fix);
 }
 
+struct NamedStage {
+  Stage name;
+  StageState state;
+};
+
+void fields(Writer& v, const NamedStage& x) {
+  v("name", x.name);
+  v("state", x.state);
+}
+
 void fields(Writer& v, const CheckResult& x) {
+  std::vector<NamedStage> stages;
+  for (size_t i = 0; i < kStageCount; ++i) stages.push_back({static_cast<Stage>(i), x.stages.at(i)});
   v("id", x.id);
   v("target", x.target);
   v("host", x.host);
@@ -37,6 +49,8 @@ void fields(Writer& v, const CheckResult& x) {
   v("verdict", x.verdict);
   v("counted", x.counted);
   v("serves", x.serves);
+  v("backend", x.backend);
+  v("stages", stages);
 }
 
 void fields(Writer& v, const PlannedPackage& x) {

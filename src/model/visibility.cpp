@@ -181,15 +181,16 @@ Candidates amd_devices(const Host& host, Visibility& seen) {
   return devices;
 }
 
-}  // namespace
-
-Visibility visible_devices(const Host& host, Vendor vendor) {
+Visibility listed_by(Candidates (*list)(const Host&, Visibility&), const Host& host) {
   Visibility seen;
-  if (vendor != Vendor::nvidia && vendor != Vendor::amd) return seen;
-  for (const Candidate& candidate :
-       vendor == Vendor::nvidia ? nvidia_devices(host, seen) : amd_devices(host, seen))
-    seen.devices.push_back(candidate.device);
+  for (const Candidate& candidate : list(host, seen)) seen.devices.push_back(candidate.device);
   return seen;
 }
+
+}  // namespace
+
+Visibility visible_to_cuda(const Host& host) { return listed_by(nvidia_devices, host); }
+
+Visibility visible_to_rocm(const Host& host) { return listed_by(amd_devices, host); }
 
 }  // namespace gpuwhy

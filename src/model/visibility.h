@@ -24,4 +24,8 @@ struct Visibility {
 
 Visibility visible_devices(const Host& host, Vendor vendor);
 
+/// For the table of vendors.
+Visibility visible_to_cuda(const Host& host);
+Visibility visible_to_rocm(const Host& host);
+
 }  // namespace gpuwhy

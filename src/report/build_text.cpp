@@ -98,7 +98,7 @@ void show_package(Page& page, const Build& build, const Package& package, const 
           ? (package.backend.is(Backend::rocm) ? ", HIP " : " ") + package.runtime_version.value
           : "";
   page.field("backend", package.backend.known() ? title(package.backend.value) + runtime
-                                                : "unknown: " + package.backend.source);
+                                                : "unknown: " + to_string(package.backend.source));
   const auto groups = baseline(package.libraries, vendor_of(package.backend.value));
   page.field("built for", join(arch_names(common_archs(groups, CodeKind::native)), " "));
   const Strings ptx = arch_names(common_archs(groups, CodeKind::ptx));

@@ -130,7 +130,7 @@ void show_subtree(Page& page, std::span<const Load> loads, size_t index, size_t 
 }  // namespace
 
 std::string describe(const Build& build) {
-  return strf("{} ({}{}{})", build.target, build.kind,
+  return strf("{} ({}{}{})", build.target, to_string(build.kind),
               build.python.version.known() ? ", Python " + build.python.version.value : "",
               build.chosen_by.empty() ? "" : "; from " + build.chosen_by);
 }

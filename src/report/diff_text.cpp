@@ -5,7 +5,7 @@
 namespace gpuwhy {
 namespace {
 
-constexpr size_t kWidth = 100;
+constexpr size_t kTableWidth = 100;
 
 /// Breaks between words, and inside those that are too long.
 Strings wrap(const std::string& text, size_t width) {
@@ -35,10 +35,10 @@ Strings short_names(const std::vector<DiffBuild>& builds) {
   return names;
 }
 
-class Table {
+class DiffTable {
  public:
-  Table(size_t builds, bool whole)
-      : width_(std::max<size_t>(16, (kWidth - 20) / builds - 2)), whole_(whole) {}
+  DiffTable(size_t builds, bool whole)
+      : width_(std::max<size_t>(16, (kTableWidth - 20) / builds - 2)), whole_(whole) {}
 
   void add(const std::string& label, const Strings& cells) {
     const size_t first = rows.size();
@@ -92,7 +92,7 @@ std::string summary(const std::vector<DiffRow>& rows, bool name_packages) {
 
 void show_diff(Page& page, const DiffReport& report, bool verbose) {
   for (const Finding& finding : report.findings)
-    page.put(strf("{}[{}]", to_string(finding.severity), finding.code),
+    page.put(strf("{}[{}]", to_string(finding.severity), to_string(finding.code)),
              finding.severity == Severity::note ? Tone::strong : Tone::caution)
         .put(": ")
         .line(finding.message, Tone::strong);
@@ -101,7 +101,7 @@ void show_diff(Page& page, const DiffReport& report, bool verbose) {
   for (const auto* rows : {&report.differences, &report.same, &report.undecided})
     for (const DiffRow& row : *rows) add_once(packages, row.package);
   const bool several = packages.size() > 1;
-  Table table(report.builds.size(), verbose);
+  DiffTable table(report.builds.size(), verbose);
   table.add(packages.size() == 1 ? packages[0] : "", short_names(report.builds));
   table.add(report.differences, several);
   if (verbose)

@@ -1,5 +1,5 @@
 #include "base/format.h"
-#include "model/visibility.h"
+#include "model/vendors.h"
 #include "report/text.h"
 
 namespace gpuwhy {
@@ -96,7 +96,7 @@ void show_visibility(Page& page, const Host& host) {
   for (const auto& [name, value] : host.variables)
     page.verbatim(std::exchange(label, ""), strf("{}={}", name, value));
   label = "visible";
-  for (const Vendor vendor : {Vendor::nvidia, Vendor::amd}) {
+  for (const Vendor vendor : served_vendors()) {
     if (!host.has_gpu(vendor)) continue;
     const Visibility visible = visible_devices(host, vendor);
     Strings gpus;
@@ -120,7 +120,7 @@ void show_host(Page& page, const Host& host) {
   show_system(page.gap(), host);
   for (size_t i = 0; i < host.gpus.size(); ++i) show_gpu(page, host.gpus[i], i);
   if (host.gpus.empty())
-    page.field("GPUs", host.gpus_listed.known() ? "none" : "unknown: " + host.gpus_listed.source);
+    page.field("GPUs", host.gpus_listed.known() ? "none" : "unknown: " + to_string(host.gpus_listed.source));
   if (!host.described) show_drivers(page, host);
   show_visibility(page, host);
   std::string_view label = "toolkits";

@@ -141,20 +141,20 @@ std::string block(const Notice& notice) {
   std::string out = strf(R"(<details class="{0}"><summary><b>{1}{0}</b> {2} <code>[{3}]</code>)",
                          to_string(finding.severity),
                          finding.certainty == Certainty::candidate ? "possible " : "",
-                         text(finding.message), text(finding.code));
+                         text(finding.message), text(to_string(finding.code)));
   if (!notice.where.empty()) out += "<br><small>" + text(notice.where) + "</small>";
   out += "</summary>\n";
   std::string facts;
   for (const Evidence& evidence : finding.evidence)
     facts +=
         strf("<li>{}{}</li>\n", text(evidence.fact),
-             evidence.source.empty() ? "" : " <small>from " + text(evidence.source) + "</small>");
+             evidence.source.empty() ? "" : " <small>from " + text(to_string(evidence.source)) + "</small>");
   if (!facts.empty()) out += "<ul>\n" + facts + "</ul>\n";
   if (!finding.fix.text.empty())
     out += "<p><strong>Fix:</strong> " + text(finding.fix.text) + "</p>\n";
   if (!finding.fix.commands.empty()) out += preformatted(finding.fix.commands);
   return out + strf("<p><small>More: <code>gpuwhy explain {}</code></small></p></details>\n",
-                    text(finding.code));
+                    text(to_string(finding.code)));
 }
 
 }  // namespace

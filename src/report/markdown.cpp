@@ -87,12 +87,12 @@ std::string block(const Notice& notice) {
   const Finding& finding = notice.finding;
   std::string out =
       strf("### {}{} `{}`: {}\n", finding.certainty == Certainty::candidate ? "possible " : "",
-           to_string(finding.severity), finding.code, text(finding.message));
+           to_string(finding.severity), to_string(finding.code), text(finding.message));
   if (!notice.where.empty()) out += "\nWhere: " + text(notice.where) + "\n";
   List facts;
   for (const Evidence& evidence : finding.evidence)
     facts.items.push_back(evidence.fact +
-                          (evidence.source.empty() ? "" : " (from " + evidence.source + ")"));
+                          (evidence.source.empty() ? "" : " (from " + to_string(evidence.source) + ")"));
   if (!facts.items.empty()) out += "\n" + block(facts);
   if (!finding.fix.text.empty()) out += "\n**Fix:** " + text(finding.fix.text) + "\n";
   if (!finding.fix.commands.empty()) out += "\n" + fenced(finding.fix.commands, "sh");

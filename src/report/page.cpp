@@ -66,20 +66,20 @@ Page& Page::table(const std::vector<Strings>& rows, size_t indent) {
 
 Page& Page::finding(const Finding& finding) {
   gap()
-      .put(strf("{}[{}]", to_string(finding.severity), finding.code), tone_of(finding.severity))
+      .put(strf("{}[{}]", to_string(finding.severity), to_string(finding.code)), tone_of(finding.severity))
       .put(": ")
       .line(finding.message, Tone::strong);
   if (finding.severity == Severity::error) line();
   std::string_view label = "evidence";
   for (const Evidence& evidence : finding.evidence) {
     field(std::exchange(label, ""), evidence.fact);
-    if (!evidence.source.empty()) verbatim("", "  from " + evidence.source, Tone::faint);
+    if (!evidence.source.empty()) verbatim("", "  from " + to_string(evidence.source), Tone::faint);
   }
   if (finding.severity == Severity::error && !finding.evidence.empty()) line();
   field("fix", finding.fix.text);
   for (const std::string& command : finding.fix.commands)
     verbatim("", "  " + command, Tone::strong);
-  if (finding.severity == Severity::error) verbatim("more", "gpuwhy explain " + finding.code);
+  if (finding.severity == Severity::error) verbatim("more", "gpuwhy explain " + to_string(finding.code));
   return *this;
 }
 

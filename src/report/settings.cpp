@@ -87,7 +87,7 @@ void show_configuration(Page& page, const Configuration& configuration) {
   page.line(configuration.failed() ? name + " cannot be configured as asked" : name,
             configuration.failed() ? Tone::bad : Tone::strong);
   for (const Evidence& decision : configuration.decisions)
-    page.put("  " + decision.fact).line(strf("  ({})", decision.source), Tone::faint);
+    page.put("  " + decision.fact).line(strf("  ({})", to_string(decision.source)), Tone::faint);
   for (const auto& [label, values] :
        {std::pair("cmake", &configuration.cmake), {"env", &configuration.env}}) {
     std::string_view shown = label;

@@ -30,7 +30,9 @@ struct TextVisitor {
     for (std::string& command : finding.fix.commands) visit_command(command);
     for (Evidence& evidence : finding.evidence) {
       visit(evidence.fact);
-      visit(evidence.source);
+      std::string source = to_string(evidence.source);
+ visit(source);
+ evidence.source = std::move(source);
     }
   }
 };

@@ -14,8 +14,10 @@ bool Tree::is_folder(const std::string& path) const {
   return info && info->kind == FileKind::folder;
 }
 
-std::string Tree::text(const std::string& path) const {
-  return std::string(trim(read(path).value_or("")));
+std::string Tree::text(const std::string& path, UnreadList* unread) const {
+  const auto contents = read(path);
+  if (!contents && unread && !contents.error().not_found()) unread->push_back({path, contents.error()});
+  return contents ? std::string(trim(*contents)) : std::string();
 }
 
 Strings Tree::glob(const std::string& folder, std::string_view pattern) const {
@@ -39,14 +41,20 @@ Strings Tree::glob(const std::string& folder, std::string_view pattern) const {
   return paths;
 }
 
-Strings Tree::walk(const std::string& folder, int depth) const {
+Strings Tree::walk(const std::string& folder, int depth, UnreadList& unread) const {
+  const auto names = list(folder);
+  if (!names && !names.error().not_found()) unread.push_back({folder, names.error()});
   Strings files;
-  for (const std::string& name : list(folder).value_or(Strings())) {
+  for (const std::string& name : names.value_or(Strings())) {
     const std::string path = path_join(folder, name);
     const auto info = stat(path);
+    if (!info && !read_link(path)) unread.push_back({path, info.error()});
     if (info && info->kind == FileKind::file) files.push_back(path);
-    if (info && info->kind == FileKind::folder && depth > 0 && !read_link(path))
-      append(files, walk(path, depth - 1));
+    if (!info || info->kind != FileKind::folder || read_link(path)) continue;
+    if (depth > 0)
+      append(files, walk(path, depth - 1, unread));
+    else
+      unread.push_back({path, {"it lies deeper than gpuwhy looks"}});
   }
   return files;
 }

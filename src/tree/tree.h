@@ -21,6 +21,13 @@ struct FileInfo {
   uint32_t group = 0;
 };
 
+/// What is there and could not be read, as opposed to what is not there.
+struct Unread {
+  std::string path;
+  Error error;
+};
+using UnreadList = std::vector<Unread>;
+
 class Tree {
  public:
   virtual ~Tree() = default;
@@ -47,16 +54,18 @@ class Tree {
   bool is_file(const std::string& path) const;
   bool is_folder(const std::string& path) const;
 
-  /// The trimmed contents of a small file; empty if it cannot be read.
-  std::string text(const std::string& path) const;
+  /// The trimmed contents of a small file; empty if there is none, or it cannot be read. A caller to
+  /// whom empty means more than "unknown" passes `unread`, which tells the two apart.
+  std::string text(const std::string& path, UnreadList* unread = nullptr) const;
 
   /// The existing paths under `folder` that match a pattern such as "lib*/python3.*". Only the
   /// pattern has wildcards, and as in a shell they do not match a leading dot. A search
   /// through more than 32 MiB of paths finds nothing.
   Strings glob(const std::string& folder, std::string_view pattern) const;
 
-  /// Regular files below `folder`, to a bounded depth. Links to folders are not followed.
-  Strings walk(const std::string& folder, int depth) const;
+  /// Regular files below `folder`, to a bounded depth. Links to folders are not followed. What
+  /// could not be entered, or lies deeper, is added to `unread`.
+  Strings walk(const std::string& folder, int depth, UnreadList& unread) const;
 
   /// The same file without `.` and `..` in its path, keeping links where that is possible.
   std::string tidy(const std::string& path) const;

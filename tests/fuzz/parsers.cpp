@@ -31,7 +31,7 @@
 #include "judge/inspect.h"
 #include "judge/plan/plan.h"
 #include "judge/plan/select.h"
-#include "judge/rules/load_failures.h"
+#include "base/demangle.h"
 #include "report/builds.h"
 #include "report/secrets.h"
 #include "report/sheet.h"
@@ -116,7 +116,8 @@ void archive(const std::string& data) {
   ArchiveTree tree(survey_forecast(), data.size());
   // The second time, its whiteouts and links meet what the first left.
   for (int round = 0; round < 2; ++round) (void)tree.add_layer(file, round == 0, progress);
-  for (const std::string& path : tree.walk("/", 4)) (void)tree.read(path);
+  UnreadList unread;
+  for (const std::string& path : tree.walk("/", 4, unread)) (void)tree.read(path);
   for (const ChosenImage& image :
        list_images(tree, "", "x86_64").value_or(std::vector<ChosenImage>())) {
     (void)read_config(tree, image.manifest.config.path);

@@ -24,10 +24,10 @@ inline Library library_of(const Strings& groups, std::string path = "/lib/libmai
   return library;
 }
 
-inline Package package_with(std::string name, Backend backend, std::vector<Library> libraries) {
+inline Package package_with(const std::string& name, Backend backend, std::vector<Library> libraries) {
   Package package{.name = name,
                   .version = "2.10.0",
-                  .framework = std::move(name),
+                  .framework = profile_named(name).framework,
                   .libraries = std::move(libraries)};
   package.backend.set(backend, "a test");
   if (backend == Backend::cuda) package.runtime_version.set("12.8", "a test");
@@ -60,7 +60,7 @@ inline std::string outcome(const Build& build, const Host& host, const CheckOpti
   const CheckReport report = report_on(build, host, options);
   std::string text = to_string(report.verdict);
   for (const Finding& finding : report.findings)
-    text += strf(" {}:{}", to_string(finding.severity), finding.code);
+    text += strf(" {}:{}", to_string(finding.severity), to_string(finding.code));
   return text;
 }
 

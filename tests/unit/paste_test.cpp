@@ -43,7 +43,7 @@ TEST(Paste, TextCutShortAnywhereIsStillExplained) {
   for (size_t length = text.find('\n'); length <= text.size(); length += 13) {
     const auto paste = read_paste(catalog, text.substr(0, length));
     ASSERT_TRUE(paste);
-    EXPECT_EQ(explain(catalog, *paste, nullptr).report.findings.at(0).code, "fabric-manager");
+    EXPECT_EQ(explain(catalog, *paste, nullptr).report.findings.at(0).code, Code::fabric_manager);
   }
 }
 

@@ -111,10 +111,10 @@ TEST(Property, FollowingFixesToVariablesNeverGoesInCircles) {
       seen.push_back(one.host.variables);
       const CheckReport report = report_on(one.build, one.host);
       const Remedy remedy = has_error(report.findings) ? report.findings[0].remedy : Remedy();
-      if (remedy.kind == Remedy::Kind::set_variable)
-        one.host.variables[remedy.name] = remedy.value;
-      else if (remedy.kind == Remedy::Kind::unset_variable)
-        one.host.variables.erase(remedy.name);
+      if (const auto* set = remedy.as<change::SetVariables>())
+        for (const auto& [name, value] : set->values) one.host.variables[name] = value;
+      else if (const auto* unset = remedy.as<change::UnsetVariables>())
+        for (const std::string& name : unset->names) one.host.variables.erase(name);
       else
         return seen.size() > 1;
     }

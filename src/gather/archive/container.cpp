@@ -72,7 +72,7 @@ std::vector<Build> read_container(const SurveyOptions& outside, const Tree& root
   std::vector<Build> builds = find_software(options, config.command);
   for (Build& build : builds) {
     build.target = build.target.empty() ? target : strf("{} at {}", target, build.target);
-    build.kind = "image";
+    build.kind = TargetKind::image;
     build.image = image;
   }
   return builds;

@@ -34,7 +34,7 @@ Result<Build> read_set(const SurveyOptions& options, std::span<const Wheel> whee
     if (const auto added = tree.add_zip(wheel.file, installed_path); !added)
       return fail("{}: {}", wheel.target, added.error().message);
 
-  Environment environment{wheels.size() == 1 ? "wheel" : "wheels"};
+  Environment environment{wheels.size() == 1 ? TargetKind::wheel : TargetKind::wheels};
   environment.python.installer = Installer::pip;
   environment.python.search_path = {kSite};
   Build build = read_environment({.tree = tree,

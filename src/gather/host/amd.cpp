@@ -93,7 +93,7 @@ void read_topology(const Tree& tree, Host& host) {
 
 }  // namespace
 
-void read_amd(const Tree& tree, Host& host) {
+void read_amd(const Tree& tree, const StringMap&, Host& host) {
   host.amd.module = read_kernel_module(tree, host, "amdgpu", {"amdgpu"});
   read_topology(tree, host);
   if (!host.system.wsl.is(true)) return;

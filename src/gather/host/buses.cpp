@@ -1,6 +1,7 @@
 // GPUs as the PCI bus and the DRM subsystem list them. Neither needs a vendor's driver.
 #include "base/path.h"
 #include "gather/host/parts.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
@@ -31,12 +32,9 @@ PciDevice read_device(const Tree& tree, const std::string& folder, const std::st
 }
 
 Vendor vendor_of(const PciDevice& pci) {
-  switch (pci.vendor.value_or(0)) {
-    case 0x10de: return Vendor::nvidia;
-    case 0x1002: return Vendor::amd;
-    case 0x8086: return Vendor::intel;
-    default: return Vendor::other;
-  }
+  for (const VendorInfo& row : all_vendors())
+    if (row.pci_id == pci.vendor) return row.vendor;
+  return Vendor::other;
 }
 
 /// VGA, 3D and other display controllers, and AMD's processing accelerators (MI300).

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "gather/host/parts.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
@@ -17,16 +18,18 @@ Strings entry_with_id(const Tree& tree, const std::string& file, uint32_t id) {
   return {};
 }
 
+Access access_after(const Error& error) {
+  if (error.not_found()) return Access::missing;
+  if (error.denied()) return Access::denied;
+  return error.number == EPERM ? Access::blocked : Access::unknown;
+}
+
 DeviceNode read_node(const Tree& tree, const std::string& path) {
   DeviceNode node{path};
   const auto info = tree.stat(path);
   const auto allowed = tree.may_use(path);
-  const int error = allowed ? 0 : allowed.error().number;
-  node.access = allowed                       ? Access::ok
-                : allowed.error().not_found() ? Access::missing
-                : error == EACCES             ? Access::denied
-                : error == EPERM              ? Access::blocked
-                                              : Access::unknown;
+  
+  node.access = allowed ? Access::ok : access_after(allowed.error());
   if (!info) return node;
   node.mode = strf("{:04o}", info->mode);
   const Strings group = entry_with_id(tree, "/etc/group", info->group);
@@ -46,8 +49,11 @@ void read_device_nodes(const Tree& tree, Host& host) {
   if (host.system.wsl.is(true)) {
     paths = {"/dev/dxg"};
   } else if (!host.system.jetson.known()) {
-    if (host.has_gpu(Vendor::nvidia)) append(paths, Strings{"/dev/nvidiactl", "/dev/nvidia-uvm"});
-    if (host.has_gpu(Vendor::amd)) paths.emplace_back("/dev/kfd");
+    for (const VendorInfo& row : all_vendors()) {
+      if (!host.has_gpu(row.vendor) || row.control_node.empty()) continue;
+      paths.emplace_back(row.control_node);
+      if (row.vendor == Vendor::nvidia) paths.emplace_back("/dev/nvidia-uvm");
+    }
     // Where the driver does not say which node is whose, at least one has to be there.
     if (host.has_gpu(Vendor::nvidia) &&
         std::ranges::none_of(host.gpus, [](const Gpu& gpu) { return gpu.minor.has_value(); })) {

@@ -63,6 +63,17 @@ Result<void> read_nvidia_smi_answer(std::string_view csv, Host& host) {
   return {};
 }
 
+void ask_fabric_state(Host& host) {
+  NvidiaDriver& driver = host.nvidia;
+  if (!driver.nvswitch.is(true) || driver.fabric_manager_running.known() || !driver.module.loaded.is(true))
+    return;
+  // Before Hopper the answer is N/A either way, so only this one settles anything.
+  const auto is_set_up = [](const std::string& line) { return trim(line) == "Completed, Success"; };
+  const Strings lines = words(query("nvidia-smi", "fabric.state,fabric.status").value_or(""), "\n");
+  if (!lines.empty() && std::ranges::all_of(lines, is_set_up))
+    driver.fabric_manager_running.set(true, "nvidia-smi, which shows the fabric as set up");
+}
+
 Result<void> ask_nvidia_smi(Host& host) {
   const auto ask = [](const std::string& program) {
     auto answer = query(program, "pci.bus_id,name,uuid,driver_version,memory.total,compute_cap");

@@ -7,12 +7,17 @@ namespace gpuwhy {
 
 void read_platform(const Tree& tree, const StringMap& variables, Host& host);
 void read_buses(const Tree& tree, Host& host);
-void read_amd(const Tree& tree, Host& host);
+
+// Each vendor's reader is listed in probe.cpp.
+void read_amd(const Tree& tree, const StringMap& variables, Host& host);
 void read_nvidia(const Tree& tree, const StringMap& variables, Host& host);
+
 void read_device_nodes(const Tree& tree, Host& host);
 
 /// Adds what nvidia-smi says that files did not.
 Result<void> ask_nvidia_smi(Host& host);
+/// Where its process cannot be seen, the GPUs can still say that Fabric Manager has set them up.
+void ask_fabric_state(Host& host);
 Result<void> read_nvidia_smi_answer(std::string_view csv, Host& host);
 
 /// `files` are patterns for the names that the module's file has among distributions.

@@ -91,6 +91,7 @@ bool lists_module(std::string_view index, const Strings& patterns) {
 
 void read_platform(const Tree& tree, const StringMap& variables, Host& host) {
   System& system = host.system;
+  system.os.set(Os::linux, "its files");
   const std::string banner = tree.text("/proc/version");
   if (const std::string release = tree.text("/proc/sys/kernel/osrelease"); !release.empty())
     system.kernel.set(release, "/proc/sys/kernel/osrelease");

@@ -9,12 +9,14 @@
 namespace gpuwhy {
 namespace {
 
+constexpr std::array kVendorReaders{read_amd, read_nvidia};
+
 bool needs_nvidia_smi(const Host& host, AskTool ask) {
   if (!host.nvidia.module.loaded.is(true)) return false;
   return std::ranges::any_of(host.gpus, [&](const Gpu& gpu) {
     if (gpu.vendor != Vendor::nvidia) return false;
     return ask == AskTool::for_everything || !gpu.arch.known() ||
-           contains(gpu.arch.source, "guessed") || !host.nvidia.module.version.known();
+           gpu.arch.source.is(Source::Kind::guess) || !host.nvidia.module.version.known();
   });
 }
 
@@ -42,8 +44,7 @@ Host probe_host(const Tree& tree, const StringMap& variables, const Catalog& cat
 
   read_platform(tree, own, host);
   read_buses(tree, host);
-  read_amd(tree, host);
-  read_nvidia(tree, own, host);
+  for (const auto read : kVendorReaders) read(tree, own, host);
   complete_from_catalog(catalog, host);
   if (tree.is_live() && needs_nvidia_smi(host, ask)) {
     // Not having the tool is worth a note only if a verdict needed it.
@@ -52,6 +53,7 @@ Host probe_host(const Tree& tree, const StringMap& variables, const Catalog& cat
       host.notes.push_back("nvidia-smi: " + asked.error().message);
     complete_from_catalog(catalog, host);
   }
+  if (tree.is_live()) ask_fabric_state(host);
   std::ranges::stable_sort(host.gpus, {},
                            [](const Gpu& gpu) { return std::pair(gpu.pci.size(), gpu.pci); });
   read_device_nodes(tree, host);
@@ -85,13 +87,14 @@ void take_scheduler_name(Host& host, const StringMap& variables) {
 }
 
 void assume_driver(Host& host, const std::string& version) {
-  host.nvidia.module.version.set(version, "--driver");
-  host.nvidia.module.loaded.set(true, "--driver", FactState::assumed);
+  const Source option(Source::Kind::option, "--driver");
+  host.nvidia.module.version.set(version, option);
+  host.nvidia.module.loaded.set(true, option, FactState::assumed);
   for (Fact<DriverLibrary>* library : {&host.nvidia.libcuda, &host.nvidia.libnvml})
     if (library->known() && library->value.kind == DriverKind::driver)
       library->value.version = version;
   if (host.nvidia.fabric_manager_version.known())
-    host.nvidia.fabric_manager_version.set(version, "--driver", FactState::assumed);
+    host.nvidia.fabric_manager_version.set(version, option, FactState::assumed);
 }
 
 }  // namespace gpuwhy

@@ -2,7 +2,7 @@
 #include "base/parallel.h"
 #include "base/version.h"
 #include "gather/loader/driver_library.h"
-#include "gather/loader/process.h"
+#include "gather/loader/glibc.h"
 
 namespace gpuwhy {
 namespace {
@@ -28,7 +28,7 @@ bool supplies(const SymbolTable& table, size_t index, const Import& wanted) {
 
 }  // namespace
 
-void Process::check_versions(size_t first, Attempt& attempt) const {
+void GlibcLoader::check_versions(size_t first, Attempt& attempt) const {
   if (context_->system.is_musl()) return;
   for (size_t index = first; index < mapped_.size(); ++index) {
     for (const VersionNeed& need : mapped_[index].object->dynamic->version_needs) {
@@ -47,7 +47,7 @@ void Process::check_versions(size_t first, Attempt& attempt) const {
 
 /// The loader fails an assertion if it finds a versioned symbol in the very library that was to
 /// have the version, and that library has no table of versions.
-bool Process::aborts_lookup(const Import& wanted, const std::vector<size_t>& scope,
+bool GlibcLoader::aborts_lookup(const Import& wanted, const std::vector<size_t>& scope,
                             const std::vector<const SymbolTable*>& tables) const {
   if (wanted.file.empty()) return false;
   const auto provider = by_name(wanted.file);
@@ -57,7 +57,7 @@ bool Process::aborts_lookup(const Import& wanted, const std::vector<size_t>& sco
   return definer != scope.end() && *definer == *provider;
 }
 
-void Process::bind(size_t first, const std::vector<size_t>& scope, bool lazy,
+void GlibcLoader::bind(size_t first, const std::vector<size_t>& scope, bool lazy,
                    Attempt& attempt) const {
   std::vector<const Object*> objects;
   for (const size_t index : scope) objects.push_back(mapped_[index].object);
@@ -106,7 +106,7 @@ void Process::bind(size_t first, const std::vector<size_t>& scope, bool lazy,
     if (!unbound[slot].empty()) report_unbound(first + slot, unbound[slot], lazy, attempt);
 }
 
-void Process::report_unbound(size_t index, const std::vector<Import>& unbound, bool lazy,
+void GlibcLoader::report_unbound(size_t index, const std::vector<Import>& unbound, bool lazy,
                              Attempt& attempt) const {
   const Mapped& requester = mapped_[index];
   const auto uses = context_->objects.symbol_uses(*requester.object);

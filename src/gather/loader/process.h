@@ -1,4 +1,4 @@
-// A model of one process under glibc's dynamic loader. Nothing is mapped or run. Copying one is
+// A model of one process under its system's loader. Nothing is mapped or run. Copying one is
 // cheap, and is how another order of imports is tried.
 #pragma once
 
@@ -47,34 +47,7 @@ class Process {
   const Mapped* find(std::string_view pattern) const;
 
  private:
-  struct Request {
-    std::string name;
-    std::optional<size_t> requester;
-    int depth = 0;
-    bool by_dlopen = false;
-  };
-
-  std::optional<size_t> program() const {
-    return has_program_ ? std::optional<size_t>(0) : std::nullopt;
-  }
-  std::optional<size_t> by_name(std::string_view name) const;
-  std::vector<SearchPath> search_paths(std::optional<size_t> requester) const;
-  Found locate(const std::string& name, std::optional<size_t> requester) const;
-  std::optional<size_t> map(const Request& request, Attempt& attempt);
-  void map_needs(size_t first, bool by_dlopen, Attempt& attempt);
-  void preload(Attempt& attempt);
-  void finish_start(Attempt& attempt);
-  Attempt start_unknown_program();
-  std::vector<size_t> closure(size_t root) const;
-  bool refuses_executable_stack(bool by_dlopen) const;
-
-  // In binding.cpp.
-  bool aborts_lookup(const Import& wanted, const std::vector<size_t>& scope,
-                     const std::vector<const SymbolTable*>& tables) const;
-  void check_versions(size_t first, Attempt& attempt) const;
-  void bind(size_t first, const std::vector<size_t>& scope, bool lazy, Attempt& attempt) const;
-  void report_unbound(size_t index, const std::vector<Import>& unbound, bool lazy,
-                      Attempt& attempt) const;
+  friend class GlibcLoader;
 
   LoaderContext* context_;
   std::vector<Mapped> mapped_;

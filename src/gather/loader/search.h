@@ -6,6 +6,8 @@
 
 namespace gpuwhy {
 
+struct BinaryFormat;
+
 /// What all the processes of one target share.
 struct LoaderContext {
   ObjectCache& objects;
@@ -13,6 +15,7 @@ struct LoaderContext {
   StringMap variables;
   std::string working_folder;
   bool uninstalled = false;  ///< libraries that are not found are expected, and nothing is bound
+  const BinaryFormat* format = nullptr;  ///< whose loader runs; needed to start a Process
 };
 
 /// A search path, with the folder that its $ORIGIN stands for.
@@ -31,6 +34,7 @@ struct Found {
   /// With no object: missing, foreign or unreadable, or refused where a bad file ended the search.
   LoadStatus status = LoadStatus::missing;
   std::string problem;
+  bool denied = false;
 };
 
 /// Looks for `name` along `paths`, then in the cache and the default folders. With

@@ -2,6 +2,7 @@
 #include "catalog/gpu_names.h"
 #include "gather/paste/statements.h"
 #include "model/visibility.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
@@ -49,7 +50,7 @@ std::optional<Arch> arch_by_name(const Catalog& catalog, std::string_view name) 
 }
 
 /// " Corporation GA102GL [A10] [10de:2236] (rev a1)".
-void read_lspci_details(std::string_view text, const std::string& source, Gpu& gpu) {
+void read_lspci_details(std::string_view text, const Source& source, Gpu& gpu) {
   for (const std::string_view field : split(text, '[')) {
     const std::string inside(before(field, "]"));
     if (matches("[0-9a-f][0-9a-f][0-9a-f][0-9a-f]:????", inside))
@@ -62,7 +63,7 @@ void read_lspci_details(std::string_view text, const std::string& source, Gpu& g
     gpu.pci_id = (gpu.vendor == Vendor::nvidia ? "10de:" : "1002:") + id;
 }
 
-void set_field(std::string_view field, const std::string& value, const std::string& source,
+void set_field(std::string_view field, const std::string& value, const Source& source,
                Entry& entry) {
   Gpu& gpu = entry.gpu;
   const auto number = parse_number(value);
@@ -167,7 +168,7 @@ class Lists {
       for (size_t i = 0; i < cells.size() && current_ < entries.size(); ++i) {
         const std::string column(before(trim(columns[i]), " "));
         const std::string cell(before(trim(cells[i]), " MiB"));
-        const std::string source = strf("line {}: {}", statement.sighting->line + row, column);
+        const Source source = Source::at_line(statement.sighting->line + row, column);
         if (cell.starts_with('[') || contains(cell, "N/A")) continue;
         set_field(lookup(fields, column), cell, source, entries[current_]);
         if (one_of(column, {"driver_version", "kmd_version"}) && matches("[1-9]??.[0-9]*", cell))
@@ -183,7 +184,7 @@ class Lists {
 void identify(const Catalog& catalog, Entry& entry) {
   Gpu& gpu = entry.gpu;
   auto own = arch_by_name(catalog, gpu.name.value);
-  std::string source = strf("the catalog, by the name in {}", gpu.name.source);
+  std::string source = strf("the catalog, by the name in {}", to_string(gpu.name.source));
   if (const PciId* row = catalog.pci_id(gpu.pci_id); row && row->arch && row->last.empty()) {
     own = row->arch;
     source = "the catalog, by PCI id " + gpu.pci_id;
@@ -302,8 +303,9 @@ void read_gpus(const Catalog& catalog, const Statements& statements, Paste& past
   host.nvidia.module.version = lists.driver;
   host.gpus_listed.set_unknown("pasted text may leave GPUs out");
   bool by_runtime = false;
-  for (const Vendor vendor : {Vendor::nvidia, Vendor::amd, Vendor::intel}) {
-    for (Entry& entry : merged(lists.entries, vendor)) {
+  for (const VendorInfo& row : all_vendors()) {
+ if (row.vendor == Vendor::other) continue;
+ for (Entry& entry : merged(lists.entries, row.vendor)) {
       identify(catalog, entry);
       infer_override(entry, paste);
       by_runtime = by_runtime || entry.reported.known();

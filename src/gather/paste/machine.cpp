@@ -7,19 +7,15 @@ namespace {
 
 /// What a paste says outright counts before what its paths suggest. WSL shows signs of both.
 void read_operating_system(const Statements& statements, System& system) {
-  for (const auto& [key, name] :
-       std::initializer_list<std::pair<const char*, const char*>>{{"os", "linux"},
-                                                                  {"os", "windows"},
-                                                                  {"os", "macos"},
-                                                                  {"os_hint", "linux"},
-                                                                  {"os_hint", "windows"},
-                                                                  {"os_hint", "macos"}}) {
-    const auto found = std::ranges::find_if(
-        statements, [k = key, n = name](const Statement& one) { return one[k] == n; });
-    if (found == statements.end()) continue;
-    if (std::string_view(name) != "linux" && !system.wsl.is(true))
-      system.distribution.set(name, found->source());
-    return;
+  for (const char* key : {"os", "os_hint"}) {
+    for (const Os os : {Os::linux, Os::windows, Os::macos}) {
+      const auto found = std::ranges::find_if(
+          statements, [&](const Statement& one) { return one[key] == to_string(os); });
+      if (found == statements.end()) continue;
+      system.os.set(system.wsl.is(true) ? Os::linux : os, found->source());
+      if (!system.os.is(Os::linux)) system.distribution.set(to_string(os), found->source());
+      return;
+    }
   }
 }
 
@@ -55,7 +51,7 @@ void set_node(Host& host, const std::string& path, Access access) {
 /// Of the copies in a listing, the driver's own is neither a stub nor a compatibility library.
 void read_file_name(const Statement& statement, Paste& paste) {
   const std::string path = statement["file"];
-  paste.files.push_back({path, strf("line {}", statement.sighting->line)});
+  paste.files.push_back({path, Source::at_line(statement.sighting->line)});
   const std::string stem = library_stem(base_name(path));
   const std::string version = library_version(base_name(path));
   if (!one_of(stem, {"libcuda", "libnvidia-ml"}) || !contains(version, ".") ||
@@ -70,7 +66,7 @@ void read_file_name(const Statement& statement, Paste& paste) {
 /// if libcuda is there.
 void read_nvidia(const Statement& statement, Host& host) {
   NvidiaDriver& driver = host.nvidia;
-  const std::string source = statement.source();
+  const Source source = statement.source();
   if (statement.says("driver")) driver.module.version.fill(statement["driver"], source);
   if (statement.says("open_module"))
     driver.open_module.fill(statement["open_module"].starts_with("Open"), source);
@@ -80,10 +76,10 @@ void read_nvidia(const Statement& statement, Host& host) {
   if (statement.says("smi") || statement.says("csv"))
     set_node(host, host.system.wsl.is(true) ? "/dev/dxg" : "/dev/nvidiactl", Access::ok);
   if (statement.says("cuda_max"))
-    driver.libcuda.fill({"libcuda.so.1"}, strf("line {}: the driver supports CUDA {}",
-                                               statement.sighting->line, statement["cuda_max"]));
+    driver.libcuda.fill({"libcuda.so.1"}, Source::at_line(statement.sighting->line, "the driver supports CUDA " + statement["cuda_max"]));
   if (statement.says("nvswitch")) driver.nvswitch.fill(true, source);
   // DKMS lists every kernel that it has built the module for.
+  if (statement.says("dkms")) driver.module.by_dkms.fill(true, source);
   if (statement.says("dkms") && host.system.kernel.known() && !driver.module.installed.is(true))
     driver.module.installed.set(host.system.kernel.is(statement["dkms"]), source);
 }
@@ -97,7 +93,7 @@ void add_toolkit(Backend backend, const std::string& version, const Statement& s
 }
 
 /// A package that found a GPU proves the driver's side of it.
-void credit_working_gpu(const std::string& source, Host& host) {
+void credit_working_gpu(const Source& source, Host& host) {
   const bool wsl = host.system.wsl.is(true);
   if (host.has_gpu(Vendor::nvidia)) {
     host.nvidia.module.loaded.fill(true, source);
@@ -113,7 +109,7 @@ void credit_working_gpu(const std::string& source, Host& host) {
 void read_system(const Statements& statements, Paste& paste) {
   System& system = paste.host.system;
   for (const Statement& statement : statements) {
-    const std::string source = statement.source();
+    const Source source = statement.source();
     for (const auto& [key, fact] :
          {std::pair("kernel", &system.kernel), std::pair("cpu", &system.cpu),
           std::pair("glibc", &system.glibc), std::pair("container", &system.container),

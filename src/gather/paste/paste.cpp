@@ -48,12 +48,22 @@ void mark_warnings(Statements& statements) {
       statement.facts["optional"] = "1";
 }
 
-/// What prose hints at bears on every symptom, as a detail whose value is the line.
-void share_hints(const Statements& statements, Paste& paste) {
-  StringMap hints;
+void read_hints(const Statements& statements, Paste& paste) {
   for (const Statement& statement : statements)
-    if (statement.says("hint")) hints.try_emplace("hint_" + statement["hint"], statement.source());
-  for (Symptom& symptom : paste.symptoms) symptom.details.insert(hints.begin(), hints.end());
+    if (statement.says("hint")) paste.hints.try_emplace(statement["hint"], statement.source());
+  if (const Statement* named = first_saying(statements, "container_named"))
+    paste.container_named = replace_all(lower((*named)["container_named"]), "singularity", "apptainer");
+}
+
+/// Whether an exception may be how a program notices that it has no GPU, or a broken package.
+bool may_follow_from_stack(const Statement& exception) {
+  const std::string text = lower(exception.sighting->quote);
+  const auto is_said = [&](const std::string& word) { return contains(text, word); };
+  return one_of(exception["raised"],
+                {"RuntimeError", "IndexError", "AssertionError", "NameError", "Exception"}) ||
+         std::ranges::any_of(words("gpu cpu cuda cudnn nvidia nccl rocm device kernel nhwc nchw "
+                                   "torch vllm bitsandbytes errors_impl .so .dll"),
+                             is_said);
 }
 
 /// Programs that were ported to HIP often still say "CUDA error", so that phrase proves nothing.
@@ -73,23 +83,24 @@ std::optional<Backend> backend_in(const Statement& statement) {
 Symptom symptom_of(const Statement& statement) {
   const Sighting& sighting = *statement.sighting;
   const Message& message = *sighting.message;
-  Symptom symptom{.quote = statement.quote(),
+  return {.quote = statement.quote(),
                   .causes = message.causes,
-                  .vague = statement.says("vague"),
+                  .open = message.open,
+.vague = statement.says("vague"),
+.may_follow = statement.says("raised") && may_follow_from_stack(statement),
                   .package = lower(statement["package"]),
                   .backend = backend_in(statement),
                   .details = statement.facts,
                   .meaning = sighting.fill(message.meaning),
                   .fix = sighting.fill(message.fix)};
-  symptom.open = std::erase(symptom.causes, "...") > 0;
-  return symptom;
+  
 }
 
 Paste paste_of(const Catalog& catalog, const Scan& scan, std::vector<Build> configs) {
   Statements statements = statements_of(scan);
   assign_blame(statements);
   mark_warnings(statements);
-  Paste paste;
+  Paste paste{.host = {.pasted = true}};
   read_system(statements, paste);
   read_gpus(catalog, statements, paste);
   read_drivers(statements, paste);
@@ -103,7 +114,7 @@ Paste paste_of(const Catalog& catalog, const Scan& scan, std::vector<Build> conf
         (repeats == 0 || (repeats < 16 && paste.symptoms.size() < kMostSymptoms)))
       paste.symptoms.push_back(symptom_of(statement));
   }
-  share_hints(statements, paste);
+  read_hints(statements, paste);
   return paste;
 }
 

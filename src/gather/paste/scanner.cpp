@@ -137,6 +137,9 @@ Automata& automata() {
   return all;
 }
 
+}  // namespace
+
+struct Scanner::State {
 struct Pattern {
   bool ordered = false;  // its matches are entries of a list, so equal ones all count
   size_t tried = 0;
@@ -144,9 +147,6 @@ struct Pattern {
   std::set<Strings> seen;
 };
 
-}  // namespace
-
-struct Scanner::State {
   const std::vector<Message>& messages = known_messages();
   std::vector<Pattern> patterns;
   std::vector<Line> lines;
@@ -282,7 +282,7 @@ void Scanner::State::keep_torch_config(const Line& line) {
 
 Scanner::Scanner() : state_(std::make_unique<State>()) {
   for (const Message& message : state_->messages) {
-    Pattern& pattern = state_->patterns.emplace_back();
+    State::Pattern& pattern = state_->patterns.emplace_back();
     pattern.ordered = std::ranges::any_of(message.facts, [&](const std::string& fact) {
       return !message.symptom && starts_with_any(fact, {"gpu", "in=", "next=", "blame=", "removed=",
                                                         "variable=", "version=", "warns="});
@@ -317,11 +317,11 @@ std::string Sighting::fill(std::string_view text) const {
   return std::string(trim(filled));
 }
 
-std::string Sighting::source() const {
+Source Sighting::source() const {
   constexpr size_t kLongest = 100;
   size_t length = std::min(quote.size(), kLongest);
   while (length < quote.size() && (quote[length] & 0xc0) == 0x80) ++length;
-  return strf("line {}: {}{}", line, quote.substr(0, length), length < quote.size() ? "..." : "");
+  return Source::at_line(line, quote.substr(0, length) + (length < quote.size() ? "..." : ""));
 }
 
 }  // namespace gpuwhy

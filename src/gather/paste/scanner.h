@@ -5,6 +5,7 @@
 
 #include "catalog/messages.h"
 #include "gather/paste/lines.h"
+#include "model/source.h"
 
 namespace gpuwhy {
 
@@ -19,8 +20,8 @@ struct Sighting {
 
   /// `text` with $1 and the like filled in.
   std::string fill(std::string_view text) const;
-  /// "line 3: what it says".
-  std::string source() const;
+  /// Its line, with the start of what it says.
+  Source source() const;
 };
 
 struct Scan {

@@ -2,6 +2,7 @@
 #include "base/version.h"
 #include "catalog/releases.h"
 #include "gather/paste/statements.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 /// What the paste itself says of one package.
 struct Said {
   std::string version;
-  std::string source;
+  Source source;
   bool imported = false;  // the version is that of the module, not of some list
   // collect_env asks the running Python's pip, and whichever conda is on PATH.
   bool by_own_pip = false;
@@ -17,7 +18,7 @@ struct Said {
   Fact<Backend> backend;
   Fact<std::string> runtime;
   std::vector<CodeEntry> code;
-  std::string code_source;
+  Source code_source;
 };
 using Names = std::map<std::string, Said, std::less<>>;
 
@@ -27,7 +28,7 @@ std::string name_of(std::string_view written) {
 }
 
 /// "cu126" and "rocm6.2" in a local version, and "py3.10_cuda12.1_cudnn8" or "cpu_mkl" from conda.
-void read_variant(std::string_view tag, const std::string& source, Said& said) {
+void read_variant(std::string_view tag, const Source& source, Said& said) {
   for (const std::string& part : words(tag, "_")) {
     const std::string_view number = trim(part, "abcdefghijklmnopqrstuvwxyz");
     std::string runtime = find_version(number);
@@ -118,8 +119,7 @@ void read_statement(const Statement& statement, Names& names, Paste& paste) {
 std::pair<std::string, std::optional<Backend>> supplied_by(const std::string& name) {
   const std::string stem(before(name, "-"));
   if (!one_of(stem, {"onnxruntime", "tensorflow", "cupy", "jax"})) return {name, std::nullopt};
-  if (contains(name, "rocm") || contains(name, "migraphx")) return {stem, Backend::rocm};
-  if (contains(name, "cuda") || name.ends_with("-gpu")) return {stem, Backend::cuda};
+  if (const auto backend = backend_in_name(name)) return {stem, backend};
   return {stem, name.ends_with("-cpu") ? std::optional(Backend::cpu) : std::nullopt};
 }
 
@@ -156,7 +156,7 @@ const Release* release_of(const Catalog& catalog, const Package& package, const 
 void complete(const Catalog& catalog, const Said& said, const Paste& paste,
               std::optional<Backend> ran_on, Package& package) {
   if (!said.code.empty()) {
-    package.libraries = {{.path = said.code_source}};
+    package.libraries = {{.path = to_string(said.code_source)}};
     add_container(package.libraries[0].groups, said.code, false);
   }
   const bool other_system = is_windows(paste.host) || is_macos(paste.host);
@@ -176,7 +176,7 @@ void complete(const Catalog& catalog, const Said& said, const Paste& paste,
 
 /// The catalog has the torch that each release of a companion goes with.
 void add_companion(const Catalog& catalog, Package package, Build& build) {
-  package.framework = "torch-companion";
+  package.framework = Framework::torch_companion;
   package.parent = "torch";
   for (const Release& release : catalog.releases)
     if (release.package == "torch" && package.requirements.empty() &&
@@ -197,6 +197,21 @@ void read_python(const Statements& statements, Paste& paste) {
   }
 }
 
+/// The distributions that are known to write the same files.
+void add_overlaps(Paste& paste) {
+  std::vector<Publishing> families{{.builds = {"nvidia-cudnn-cu*"}}, {.builds = {"nvidia-nccl-cu*"}}};
+  for (const Profile& profile : all_profiles()) families.push_back(profile.publishing);
+  for (const Publishing& family : families) {
+    Overlap overlap;
+    for (const auto& [name, line] : paste.distributions)
+      // A banner's "onnxruntime version 1.2" is the module's, whichever distribution that is.
+      if (matches_any(family.builds, name) && !matches_any(family.unrelated, name) &&
+          !contains(lower(line.fact), name + " version"))
+        overlap.distributions.push_back(name);
+    if (overlap.distributions.size() > 1) paste.build.overlaps.push_back(std::move(overlap));
+  }
+}
+
 /// The vendor's backend, if kernels ran on a machine with one vendor's GPUs.
 std::optional<Backend> backend_that_ran(const Statements& statements, const Host& host) {
   if ((!first_saying(statements, "ran") && !first_saying(statements, "sees")) ||
@@ -214,7 +229,7 @@ void read_software(const Catalog& catalog, const Statements& statements, std::ve
     configs[0].variables = build.variables;
     build = std::move(configs[0]);
   }
-  build.kind = kPastedText;
+  build.kind = TargetKind::paste;
   read_python(statements, paste);
   Names names;
   for (const Statement& statement : statements) read_statement(statement, names, paste);
@@ -225,13 +240,13 @@ void read_software(const Catalog& catalog, const Statements& statements, std::ve
   std::map<std::string, std::pair<Package, const Said*>> packages;
   for (const auto& [name, said] : names) {
     if (!said.version.empty() || name == "torch")
-      build.distributions.push_back({name, said.version});
+      build.distributions.push_back({.name = name, .version = said.version, .source = said.source});
     const auto [supplied, backend] = supplied_by(name);
     auto& [package, from] = packages[supplied];
     // The plain name sorts first, so a GPU distribution takes its place.
     if (!from || (!said.version.empty() && (supplied != "jax" || package.version.empty()))) {
       package.version = said.version;
-      package.path = said.source.empty() ? said.backend.source : said.source;
+      package.path = to_string(said.source.empty() ? said.backend.source : said.source);
       package.distribution = name == supplied || supplied == "jax" ? "" : name;
       from = from && said.code.empty() && !from->code.empty() ? from : &said;
     }
@@ -243,19 +258,21 @@ void read_software(const Catalog& catalog, const Statements& statements, std::ve
   }
   for (auto& [name, entry] : packages) {
     Package& package = entry.first;
-    package.name = package.framework = name;
+    package.name = name;
+ package.framework = profile_named(name).framework;
     if (name == "torch" && !build.packages.empty() && build.packages[0].name == "torch") {
       // Its own account of its build stands, but lacks the +variant.
       if (package.version.starts_with(build.packages[0].version))
         build.packages[0].version = package.version;
     } else if (name == "llama.cpp" || !package_of(catalog, name).empty()) {
       complete(catalog, *entry.second, paste, ran_on, package);
-      if (!package.backend.known())
-        package.backend.set_unknown("the text does not show which build it is");
+      if (!package.backend.known()) package.backend.set_unknown("the text does not show which build it is");
+ if (contains(package.version, "+xpu")) package.backend.set_unknown("it reaches GPUs through XPU, which gpuwhy does not judge");
       build.packages.push_back(package);
     }
   }
-  for (const char* name : {"torchvision", "torchaudio"})
+  add_overlaps(paste);
+  for (const std::string& name : profile_of(Framework::torch).publishing.companions)
     if (packages.contains(name) && build.package("torch"))
       add_companion(catalog, packages[name].first, build);
 }

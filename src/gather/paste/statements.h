@@ -14,8 +14,8 @@ struct Statement {
 
   std::string operator[](std::string_view key) const { return lookup(facts, key); }
   bool says(std::string_view key) const { return facts.contains(key); }
-  std::string source() const { return sighting->source(); }
-  Evidence quote() const { return {sighting->quote, strf("line {}", sighting->line)}; }
+  Source source() const { return sighting->source(); }
+  Evidence quote() const { return {sighting->quote, Source::at_line(sighting->line)}; }
 };
 using Statements = std::vector<Statement>;
 

@@ -255,12 +255,12 @@ std::vector<Build> read_torch_configs(std::string_view text) {
     if (block.lines.empty() && block.settings.empty()) continue;
 
     Build& build =
-        builds.emplace_back(Build{.target = heading_in(lead), .kind = std::string(kPastedText)});
+        builds.emplace_back(Build{.target = heading_in(lead), .kind = TargetKind::paste});
     if (const std::string python = python_version(lead); !python.empty())
       build.python.version.set(python, "the pasted text");
     Package& package =
         build.packages.emplace_back(Package{.name = "torch",
-                                            .framework = "torch",
+                                            .framework = Framework::torch,
                                             .path = kSource,
                                             .settings = parse_settings(block.settings)});
     package.version = full_version(lead, lookup(package.settings, "TORCH_VERSION"));

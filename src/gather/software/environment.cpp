@@ -74,7 +74,7 @@ void add_site_folder(const Tree& tree, const std::string& folder, Strings& searc
 
 Environment from_prefix(const Tree& tree, const std::string& prefix, const std::string& executable,
                         const StringMap& variables) {
-  Environment environment{"Python installation", {prefix, executable}};
+  Environment environment{TargetKind::python, {prefix, executable}};
   PythonEnvironment& python = environment.python;
   const bool is_venv = tree.exists(prefix + "/pyvenv.cfg");
   const StringMap config = parse_pairs(tree.text(prefix + "/pyvenv.cfg"), '=');
@@ -96,10 +96,10 @@ Environment from_prefix(const Tree& tree, const std::string& prefix, const std::
 
   python.installer = Installer::pip;
   if (is_venv) {
-    environment.kind = "venv";
+    environment.kind = TargetKind::venv;
     if (config.contains("uv")) python.installer = Installer::uv;
   } else if (tree.is_folder(prefix + "/conda-meta")) {
-    environment.kind = "conda environment";
+    environment.kind = TargetKind::conda;
     python.installer = Installer::conda;
   } else if (prefix == "/usr" || !tree.glob(prefix, "lib*/python3*/EXTERNALLY-MANAGED").empty()) {
     python.installer = Installer::system;
@@ -149,7 +149,7 @@ Environment from_site_folder(const Tree& tree, const std::string& path,
     Environment whole = from_prefix(tree, prefix, executable_in(tree, prefix), variables);
     if (has(whole.python.search_path, path)) return whole;
   }
-  Environment environment{"site-packages folder"};
+  Environment environment{TargetKind::site_packages};
   environment.python.installer = Installer::pip;
   if (const std::string version = version_in_name(version_folder); !version.empty())
     environment.python.version.set(version, version_folder);

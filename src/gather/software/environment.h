@@ -7,7 +7,7 @@
 namespace gpuwhy {
 
 struct Environment {
-  std::string kind;  ///< "venv", "conda environment", "Python installation", "site-packages folder"
+  TargetKind kind = TargetKind::other;
   PythonEnvironment python;
 };
 

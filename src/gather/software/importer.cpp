@@ -52,6 +52,7 @@ bool Importer::record(Attempt attempt, const LoadOptions& options) {
     find_alternatives(survey_.loader, survey_.other_library_folders(), attempt);
   for (Load& load : attempt.loads) {
     load.package = package_.name;
+ load.variant = variant_;
     load.need = std::max(load.need, options.need);
     if (load.feature.empty()) load.feature = options.feature;
     if (load.missing_symbols.size() > kMostSymbols) load.missing_symbols.resize(kMostSymbols);
@@ -110,6 +111,25 @@ std::string Importer::import(const std::string& folder, const std::string& name,
   return path;
 }
 
+void Importer::add_variant(Variant variant, const std::function<void()>& replay) {
+  const Process before = process_;
+  const auto opened = opened_;
+  const bool was_ok = ok_;
+  variant_ = package_.variants.size();
+  package_.variants.push_back(std::move(variant));
+  replay();
+  variant_.reset();
+  const std::vector<Mapped>& mapped = process_.mapped();
+  for (size_t i = before.mapped().size(); i < mapped.size(); ++i) mapped_by_variants_.push_back(mapped[i]);
+  process_ = before;
+  opened_ = opened;
+  ok_ = was_ok;
+}
+
+void Importer::add_own_library(const std::string& path) {
+  add_library(survey_, package_, path, Role::primary, variant_);
+}
+
 void Importer::allow_prelude(std::string code, Process process) {
   preludes_.emplace_back(std::move(code), std::move(process));
 }
@@ -142,11 +162,9 @@ void Importer::import_finished() {
   if (ok_) survey_.imported.emplace(package_.name, process_);
 }
 
-void Importer::finish(bool with_vendor_libraries) {
-  import_finished();
-  if (!absent_parent_.empty() && package_.libraries.empty() && !package_.backend.known())
-    package_.backend.set_unknown(strf("it runs on {}, which is not there", absent_parent_));
-  const std::vector<Mapped>& mapped = process_.mapped();
+void Importer::note_glibc() {
+  std::vector<Mapped> mapped = process_.mapped();
+  append(mapped, mapped_by_variants_);
   for (size_t i = inherited_; i < mapped.size(); ++i)
     note_glibc_needed(mapped[i], survey_.loader.system.default_folders(),
                       survey_.build.glibc_needed);
@@ -160,19 +178,48 @@ void Importer::finish(bool with_vendor_libraries) {
         !contains(mapped[i].path, "-packages/"))
       note_glibc_needed(mapped[i], survey_.loader.system.default_folders(), own);
   if (own.known()) package_.settings["lowest_glibc"] = own.value;
+}
+
+void Importer::add_vendor_libraries() {
   for (const Load& load : survey_.build.loads) {
-    if (!with_vendor_libraries || load.package != package_.name || load.failed() ||
+    if ( load.package != package_.name || load.failed() ||
         load.winner.empty())
       continue;
     if (!package_.parent.empty() && load.reason == Via::loaded) continue;
     const VendorLibrary* row = survey_.catalog.vendor_library(load.winner);
     if (row && row->compute)
-      add_library(survey_, package_, load.winner, Role::compute);
+      add_library(survey_, package_, load.winner, Role::compute, load.variant);
     else if (survey_.detail == Detail::full &&
              (row || base_name(load.winner).starts_with("libaotriton")))
-      add_library(survey_, package_, load.winner, Role::other);
+      add_library(survey_, package_, load.winner, Role::other, load.variant);
   }
-  survey_.build.packages.push_back(std::move(package_));
+}
+
+/// A package for another system lacks none of its files, though none has the name that was tried.
+void Importer::disown_if_foreign() {
+  std::vector<Load>& loads = survey_.build.loads;
+  const auto is_own = [&](const Load& load) { return load.package == package_.name; };
+  if (std::ranges::none_of(loads, [&](const Load& load) { return is_own(load) && load.depth == 0 && load.failed(); }))
+    return;
+  for (const BinaryFormat& format : all_binary_formats()) {
+    const auto has_modules = [&](const char* folders) {
+      return !survey_.tree.glob(package_.path, strf("{}*{}", folders, format.module_suffix)).empty();
+    };
+    if (&format == &survey_.format || (!has_modules("") && !has_modules("*/"))) continue;
+    std::erase_if(loads, is_own);
+    package_.variants.clear();
+    package_.backend.set_unknown(strf("it is built for {}, whose files gpuwhy does not read", format.system));
+  }
+}
+
+void Importer::finish(bool with_vendor_libraries) {
+  import_finished();
+  if (!absent_parent_.empty() && package_.libraries.empty() && !package_.backend.known())
+    package_.backend.set_unknown(strf("it runs on {}, which is not there", absent_parent_));
+  disown_if_foreign();
+  note_glibc();
+  if (with_vendor_libraries) add_vendor_libraries();
+  survey_.add_package(std::move(package_));
 }
 
 }  // namespace gpuwhy

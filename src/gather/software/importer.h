@@ -33,6 +33,12 @@ class Importer {
   /// Records an attempt that the caller made on process().
   bool record(Attempt attempt, const LoadOptions& options);
 
+  /// What `replay` loads, and the libraries that it adds, count only where the judge chooses this
+  /// variant. Each variant starts from the process as it is now, and leaves it so.
+  void add_variant(Variant variant, const std::function<void()>& replay);
+  /// One of the package's own libraries, of the variant that is being added, if any.
+  void add_own_library(const std::string& path);
+
   /// Python code that users can run first, and the process that it leaves. A load that fails for
   /// lack of a library is tried after each of these.
   void allow_prelude(std::string code, Process process);
@@ -48,12 +54,18 @@ class Importer {
   void finish(bool with_vendor_libraries = true);
 
  private:
+  void note_glibc();
+  void add_vendor_libraries();
+  void disown_if_foreign();
+
   Survey& survey_;
   Package& package_;
   Process process_;
   std::string absent_parent_;
   size_t inherited_ = 0;
   bool ok_ = true;
+  std::optional<size_t> variant_;
+  std::vector<Mapped> mapped_by_variants_;
   std::vector<std::pair<std::string, OpenMode>> opened_;
   std::vector<std::pair<std::string, Process>> preludes_;
 };

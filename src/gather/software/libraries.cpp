@@ -1,8 +1,6 @@
 #include "gather/software/libraries.h"
 
 #include "base/path.h"
-#include "formats/gpu_code.h"
-#include "gather/loader/objects.h"
 
 namespace gpuwhy {
 namespace {
@@ -47,8 +45,7 @@ std::string first_folder(const Tree& tree, const Strings& bases,
 }
 
 /// Only an index makes Tensile's kernels usable, so code objects count only beside a shared index.
-std::vector<Arch> tensile_archs(const Tree& tree, const std::string& folder) {
-  const Strings files = tree.walk(folder, 1);
+std::vector<Arch> tensile_archs(const Strings& files) {
   const bool shared_index = std::ranges::any_of(
       files, [](const auto& path) { return base_name(path).starts_with("TensileLibrary."); });
   std::vector<Arch> archs;
@@ -104,18 +101,29 @@ void add_kernel_files(const Tree& tree, const Strings& folders, const StringMap&
   }
   // With no folder at all, this may be a build that needs none.
   if (files.folder.empty()) return;
-  files.archs = files.kind == "AOTriton" ? aotriton_archs(tree, files.folder)
-                                         : tensile_archs(tree, files.folder);
+  UnreadList unread;
+  files.archs = name.starts_with("libaotriton") ? aotriton_archs(tree, files.folder) : tensile_archs(tree.walk(files.folder, 1, unread));
+  // Kernels that cannot be listed are not kernels that are missing.
+  for (const Unread& entry : unread) {
+    if (entry.error.number == 0 || !files.are_needed()) continue;
+    library.damage = strf("{}: {}", entry.path, entry.error.message);
+    library.denied = entry.error.denied();
+    return;
+  }
   std::ranges::sort(files.archs);
   library.kernel_files.push_back(std::move(files));
 }
 
 }  // namespace
 
-Library read_library(const Tree& tree, const std::string& path, const StringMap& variables) {
+Library unread_library(const Unread& unread) {
+  return {.path = unread.path, .damage = unread.error.message, .denied = unread.error.denied()};
+}
+
+Library read_library(const Tree& tree, const BinaryFormat& format, const std::string& path, const StringMap& variables) {
   const auto file = tree.open(path);
-  if (!file) return {.path = path, .damage = file.error().message};
-  GpuCodeScan scan = scan_gpu_code(**file);
+  if (!file) return unread_library({path, file.error()});
+  GpuCodeScan scan = format.gpu_code(**file);
   Library& library = scan.library;
   library.path = path;
   Strings folders{parent_of(path)};
@@ -127,13 +135,15 @@ Library read_library(const Tree& tree, const std::string& path, const StringMap&
   return std::move(library);
 }
 
-bool has_gpu_code(const Tree& tree, const std::string& path) {
-  return with_elf(tree, path,
-                  [](const Elf& elf) -> Result<bool> {
-                    return elf.section(".nv_fatbin") || elf.section(".hip_fatbin") ||
-                           elf.section(".rocm_kpack_ref");
-                  })
-      .value_or(false);
+Outline outline_of(const Tree& tree, const BinaryFormat& format, const std::string& path) {
+  const auto file = tree.open(path);
+  if (file) return format.outline(**file).value_or(Outline());
+  return {.damaged = file.error().denied() && is_library_name(base_name(path))};
+}
+
+Strings imports_of(const Tree& tree, const BinaryFormat& format, const std::string& path) {
+  const auto file = tree.open(path);
+  return file ? format.imports(**file).value_or(Strings()) : Strings();
 }
 
 }  // namespace gpuwhy

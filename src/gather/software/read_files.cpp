@@ -2,7 +2,6 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "gather/software/frameworks/frameworks.h"
-#include "gather/software/libraries.h"
 #include "gather/software/read_build.h"
 
 namespace gpuwhy {
@@ -24,7 +23,7 @@ std::optional<Environment> enclosing_environment(const SurveyOptions& options,
 void add_file(Survey& survey, const std::string& path, const std::string& name,
               bool is_the_program) {
   if (matches("libonnxruntime.so*", base_name(path))) return read_onnxruntime_library(survey, path);
-  Package package = survey.new_package(name, "file", path, nullptr);
+  Package package = survey.new_package(name, Framework::file, path, nullptr);
   add_library(survey, package, path, Role::primary);
   Importer importer(survey, package);
   // A torch extension counts on torch being imported first.
@@ -48,10 +47,10 @@ void add_file(Survey& survey, const std::string& path, const std::string& name,
   const bool has_own_code = !survey.library(path).groups.empty();
   const auto own = std::ranges::find(mapped, object, &Mapped::object);
   for (auto i = static_cast<size_t>(own - mapped.begin()); i < mapped.size() && !has_own_code; ++i)
-    if (!survey.catalog.vendor_library(mapped[i].path) && has_gpu_code(survey.tree, mapped[i].path))
+    if (!survey.catalog.vendor_library(mapped[i].path) && survey.has_gpu_code(mapped[i].path))
       add_library(survey, package, mapped[i].path, Role::primary);
   if (importer.process().find("libggml.so*"))
-    load_ggml_backends(survey, importer, package, {parent_of(path)});
+ load_ggml_backends(survey, importer, {parent_of(path)});
   const bool cuda =
       !survey.library(path).cuda_version.empty() || importer.process().find("libcudart.so*");
   if (cuda && (shared || is_the_program)) importer.load_driver(path);
@@ -71,7 +70,7 @@ std::string cpu_of(const Tree& tree, const std::string& path) {
 Build read_binary(const SurveyOptions& options, const std::string& path) {
   const auto dynamic = with_elf(options.tree, path, read_dynamic);
   const bool program = dynamic && is_program(*dynamic);
-  Build build{.kind = program ? "program" : "library"};
+  Build build{.kind = program ? TargetKind::program : TargetKind::library};
   std::string starter = program ? path : "";
   if (const auto environment = program ? std::nullopt : enclosing_environment(options, path)) {
     build.python = environment->python;
@@ -92,16 +91,14 @@ Build read_binary(const SurveyOptions& options, const std::string& path) {
 }
 
 Result<Build> read_folder(const SurveyOptions& options, const std::string& path) {
-  constexpr int kDepth = 4;
+  constexpr int kDepth = 32;
   GPUWHY_CHECK(options.tree.list(path));
-  Strings files = options.tree.walk(path, kDepth);
+  UnreadList unread;
+  Strings files = options.tree.walk(path, kDepth, unread);
   std::vector<uint8_t> wanted(files.size());
   parallel_for(files.size(), [&](size_t i) {
-    const auto damaged = [](const Elf& elf) -> Result<bool> {
-      return !elf.section_damage().empty();
-    };
-    wanted[i] = has_gpu_code(options.tree, files[i]) ||
-                with_elf(options.tree, files[i], damaged).value_or(false);
+    const Outline outline = outline_of(options.tree, binary_format_of(Os::linux), files[i]);
+    wanted[i] = outline.damaged || !outline.backends.empty();
   });
 
   // Links give one library several names. The shortest is the one that people know it by.
@@ -115,11 +112,15 @@ Result<Build> read_folder(const SurveyOptions& options, const std::string& path)
   for (const auto& entry : distinct) files.push_back(entry.second);
   std::ranges::sort(files);
 
-  Build build{.kind = "folder"};
+  Build build{.kind = TargetKind::folder};
   Survey survey(options, build, "", files.empty() ? own_cpu() : cpu_of(options.tree, files[0]));
+  const auto name_of = [&](const std::string& file) { return std::string(trim(file.substr(path.size()), "/")); };
   if (!read_libtorch(survey, path))
-    for (const std::string& file : files)
-      add_file(survey, file, std::string(trim(file.substr(path.size()), "/")), false);
+    for (const std::string& file : files) add_file(survey, file, name_of(file), false);
+  for (const Unread& entry : unread) {
+    survey.note_unread(entry);
+    survey.add_package(survey.new_package(name_of(entry.path), Framework::file, entry.path, nullptr));
+  }
   survey.finish();
   return build;
 }

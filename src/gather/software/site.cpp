@@ -176,7 +176,7 @@ Strings Site::requirements(const Installed& installed) const {
              : parse_core_metadata(tree_.text(metadata_file(tree_, installed.info))).requirements;
 }
 
-Strings Site::libraries_of(const Installed& installed) const {
+Strings Site::libraries_of(const Installed& installed, UnreadList& unread) const {
   Strings paths;
   for (const RecordEntry& file : installed.files) paths.push_back(file.path);
   // Editable and distribution installs do not list their files, only their modules.
@@ -187,7 +187,7 @@ Strings Site::libraries_of(const Installed& installed) const {
     for (const std::string& module : modules) {
       if (contains(module, "/") || contains(module, "*")) continue;
       if (const std::string folder = module_folder(module); !folder.empty())
-        append(paths, tree_.walk(folder, kDepth));
+        append(paths, tree_.walk(folder, kDepth, unread));
       append(paths, glob(module + ".*so"));
     }
   }

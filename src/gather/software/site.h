@@ -35,7 +35,7 @@ class Site {
 
   /// All its Requires-Dist lines, extras included.
   Strings requirements(const Installed& installed) const;
-  Strings libraries_of(const Installed& installed) const;
+  Strings libraries_of(const Installed& installed, UnreadList& unread) const;
 
  private:
   using Claims = std::vector<std::pair<const Installed*, const RecordEntry*>>;

@@ -1,9 +1,7 @@
 #include "gather/software/survey.h"
 
 #include "base/parallel.h"
-#include "base/path.h"
-#include "base/version.h"
-#include "gather/software/libraries.h"
+#include "gather/software/backends.h"
 #include "gather/toolkits/toolkits.h"
 
 namespace gpuwhy {
@@ -20,24 +18,19 @@ StringMap loader_variables(StringMap variables) {
   return variables;
 }
 
-std::optional<Backend> backend_of_code(const Library& library) {
-  if (!library.kpack_paths.empty()) return Backend::rocm;
-  if (library.groups.empty()) return std::nullopt;
-  return backend_of(library.groups[0].entries[0].code.arch.vendor);
-}
-
 }  // namespace
 
 Survey::Survey(const SurveyOptions& options, Build& target, const std::string& program,
                const std::string& cpu)
     : tree(options.tree),
       catalog(options.catalog),
-      detail(options.detail),
+      format(binary_format_of(Os::linux)),
+ detail(options.detail),
       build(target),
-      site(tree, build.python, build.kind != "library", build.notes),
+      site(tree, build.python, build.kind != TargetKind::library, build.notes),
       objects(tree),
       loader{objects, system_for(objects, program, cpu), loader_variables(options.variables),
-             options.working_folder, options.uninstalled},
+             options.working_folder, options.uninstalled, &format},
       started(loader),
       all_variables_(options.variables) {
   build.variables = loader.variables;
@@ -50,10 +43,10 @@ Survey::Survey(const SurveyOptions& options, Build& target, const std::string& p
   if (!program.empty()) start_up = started.start(program);
 }
 
-Package Survey::new_package(std::string name, std::string framework, std::string path,
+Package Survey::new_package(std::string name, Framework framework, std::string path,
                             const Installed* installed) {
   Package package{
-      .name = std::move(name), .framework = std::move(framework), .path = std::move(path)};
+      .name = std::move(name), .framework = framework, .path = std::move(path)};
   if (!installed) return package;
   claim(installed);
   package.version = installed->distribution.version;
@@ -80,54 +73,17 @@ const Strings& Survey::other_library_folders() {
 
 const Library& Survey::library(const std::string& path) {
   const auto [slot, added] = libraries_.try_emplace(path);
-  if (added) slot->second = read_library(tree, path, loader.variables);
+  if (added) slot->second = read_library(tree, format, path, loader.variables);
   return slot->second;
 }
 
-void Survey::settle_backend(Package& package) const {
-  std::map<Backend, std::string> offered;
-  for (const Library& library : package.libraries)
-    if (const auto backend = backend_of_code(library); backend && library.role == Role::primary)
-      offered.emplace(*backend, library.path);
-  // One with libraries for both vendors follows the framework beside it.
-  const Fact<Backend>& beside = build.packages[0].backend;
-  if (offered.size() > 1 && beside.known() && offered.contains(beside.value))
-    package.backend.fill(beside.value, offered.at(beside.value));
-  else if (offered.size() > 1 && !package.backend.known())
-    return package.backend.set_unknown(
-        "it has libraries for both vendors, and chooses one when it starts");
-  for (const auto& [backend, path] : offered) package.backend.fill(backend, path);
-  for (const Load& load : build.loads) {
-    if (load.package != package.name || load.need == Need::optional) continue;
-    const std::string name = base_name(load.soname);
-    const VendorLibrary* row = catalog.vendor_library(name);
-    const std::string source = strf("{}, which needs {}", load.requester, name);
-    if (row && package.backend.unknown() && package.backend.source.empty())
-      package.backend.set(row->backend, source);
-    if (load.status == LoadStatus::driver && package.backend.source.empty())
-      package.backend.set(Backend::cuda, source);
+void Survey::add_package(Package package) {
+  for (const Unread& entry : std::exchange(unread_, {})) {
+    libraries_[entry.path] = unread_library(entry);
+    if (std::ranges::find(package.libraries, entry.path, &Library::path) == package.libraries.end())
+      package.libraries.push_back({.path = entry.path});
   }
-  if (const Package* parent = build.package(package.parent);
-      parent && package.backend.source.empty())
-    package.backend = parent->backend;
-
-  for (const Library& library : package.libraries) {
-    if (library.role != Role::primary) continue;
-    if (!library.cuda_version.empty())
-      package.runtime_version.fill(library.cuda_version, library.path);
-    if (!library.damage.empty() && !package.backend.known())
-      package.backend.set_unknown(library.path + ": " + library.damage);
-  }
-  for (const Load& load : build.loads)
-    if (load.package == package.name &&
-        one_of(library_stem(load.soname), {"libcudart", "libamdhip64"}) &&
-        !library_version(load.soname).empty())
-      package.runtime_version.fill(
-          Version(library_version(load.soname)).head(1),
-          strf("{}, which needs {}", load.requester, base_name(load.soname)));
-  if (package.backend.unknown() && package.backend.source.empty())
-    package.backend.set(Backend::cpu,
-                        package.path + ", which has no GPU code and needs no GPU library");
+  build.packages.push_back(std::move(package));
 }
 
 void Survey::finish() {
@@ -137,32 +93,33 @@ void Survey::finish() {
       if (const auto [slot, added] = libraries_.try_emplace(library.path); added)
         unread.push_back(&*slot);
   parallel_for(unread.size(), [&](size_t i) {
-    unread[i]->second = read_library(tree, unread[i]->first, loader.variables);
+    unread[i]->second = read_library(tree, format, unread[i]->first, loader.variables);
   });
 
   for (Package& package : build.packages) {
     for (Library& library : package.libraries) {
-      const Role role = library.role;
-      library = libraries_.at(library.path);
-      library.role = role;
+      const Library named = std::exchange(library, libraries_.at(library.path));
+ library.role = named.role;
+ library.variant = named.variant;
     }
     std::erase_if(package.libraries, [](const Library& library) {
       return library.role != Role::primary && library.groups.empty() &&
              library.kernel_files.empty() && library.kpack_paths.empty() && library.damage.empty();
     });
-    settle_backend(package);
+    settle_backends(*this, package);
   }
 }
 
-void add_library(const Survey& survey, Package& package, const std::string& path, Role role) {
+void add_library(const Survey& survey, Package& package, const std::string& path, Role role, std::optional<size_t> variant) {
   const auto info = survey.tree.stat(path);
   if (!info) return;
   for (Library& known : package.libraries) {
     if (survey.tree.stat(known.path).value_or(FileInfo()).id != info->id) continue;
     known.role = std::min(known.role, role);
+ if (known.variant != variant) known.variant.reset();
     return;
   }
-  package.libraries.push_back({.path = path, .role = role});
+  package.libraries.push_back({.path = path, .role = role, .variant = variant});
 }
 
 }  // namespace gpuwhy

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "gather/loader/process.h"
+#include "gather/software/libraries.h"
 #include "gather/software/site.h"
 
 namespace gpuwhy {
@@ -35,6 +35,7 @@ class Survey {
 
   const Tree& tree;
   const Catalog& catalog;
+  const BinaryFormat& format;
   const Detail detail;
   Build& build;
   const Site site;
@@ -47,12 +48,19 @@ class Survey {
   std::map<std::string, Process> imported;
 
   /// A package with the version and requirements that its distribution's metadata gives.
-  Package new_package(std::string name, std::string framework, std::string path,
+  Package new_package(std::string name, Framework framework, std::string path,
                       const Installed* installed);
   bool is_claimed(const Installed& installed) const { return has(claimed_, &installed); }
   void claim(const Installed* installed) { claimed_.push_back(installed); }
 
   std::string variable(std::string_view name) const { return lookup(loader.variables, name); }
+  /// One of a package's own files, whose contents decide what it loads. If that cannot be read, the
+  /// next package to be added has an unknown verdict.
+  std::string text(const std::string& path) const { return tree.text(path, &unread_); }
+  void note_unread(Unread entry) { unread_.push_back(std::move(entry)); }
+  void add_package(Package package);
+  bool has_gpu_code(const std::string& path) const { return !outline_of(tree, format, path).backends.empty(); }
+
   /// Folders that hold libraries but that the loader does not search by itself.
   const Strings& other_library_folders();
 
@@ -62,8 +70,9 @@ class Survey {
   void finish();
 
  private:
-  void settle_backend(Package& package) const;
+  
 
+  mutable UnreadList unread_;
   StringMap all_variables_;
   std::vector<const Installed*> claimed_;
   std::optional<Strings> other_folders_;
@@ -71,6 +80,6 @@ class Survey {
 };
 
 /// Names a library for Survey::finish to read, unless the package has it already or it is missing.
-void add_library(const Survey& survey, Package& package, const std::string& path, Role role);
+void add_library(const Survey& survey, Package& package, const std::string& path, Role role, std::optional<size_t> variant = std::nullopt);
 
 }  // namespace gpuwhy

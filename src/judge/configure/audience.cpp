@@ -4,7 +4,7 @@
 
 #include "base/node_list.h"
 #include "base/version.h"
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 
 namespace gpuwhy {
 
@@ -34,7 +34,7 @@ Findings Audience::left_behind(const Catalog& catalog, const Toolkit& toolkit) c
   for (const auto& [vendor, nodes] : by_only_vendor_)
     if (vendor != vendor_of(toolkit.backend))
       findings.push_back(
-          {.code = "wrong-vendor-build",
+          {.code = Code::wrong_vendor_build,
            .severity = Severity::warning,
            .message = strf("this {} build will not use the {} GPUs of {}", title(toolkit.backend),
                            title(vendor), brief_nodes(nodes)),
@@ -52,7 +52,7 @@ Findings Audience::left_behind(const Catalog& catalog, const Toolkit& toolkit) c
   }
   if (!outdated.empty())
     findings.push_back(
-        {.code = "driver-too-old",
+        {.code = Code::driver_too_old,
          .severity = Severity::warning,
          .message = strf("a build with CUDA {} needs driver {} or later, and will not run on {}",
                          toolkit.version.value, needed, brief_nodes(outdated)),
@@ -61,7 +61,7 @@ Findings Audience::left_behind(const Catalog& catalog, const Toolkit& toolkit) c
 
   if (by_cpu_.size() > 1) {
     Finding& finding = findings.emplace_back(
-        Finding{.code = "platform-mismatch",
+        Finding{.code = Code::platform_mismatch,
                 .severity = Severity::warning,
                 .message = "the machines have different CPUs, and a build runs on only one",
                 .remedy = steps("Build once on a machine of each CPU.")});

@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "base/version.h"
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 
 namespace gpuwhy {
 namespace {
@@ -44,6 +44,7 @@ void find_problems(const ConfigureInputs& inputs, const Needs& needs, Candidate&
 
 Candidate on_cpu(const std::string& why, Configuration& out) {
   out.backend = Backend::cpu;
+  out.why_cpu = why;
   out.decisions.push_back({"backend: CPU", why});
   return {};
 }
@@ -114,7 +115,7 @@ Result<Wish> wish_from_switches(const ConfigureInputs& inputs, const StringMap& 
 
 Wish both_backends(const std::string& cuda, const std::string& rocm, Configuration& out) {
   out.findings.push_back(
-      {.code = "backends-conflict",
+      {.code = Code::backends_conflict,
        .message =
            strf("{} asks for CUDA and {} for ROCm, and a build can have only one", cuda, rocm),
        .remedy = steps("Unset one of them, or choose with --backend.")});
@@ -124,7 +125,7 @@ Wish both_backends(const std::string& cuda, const std::string& rocm, Configurati
 Finding cannot_build(const std::string& feature, const Candidate& candidate,
                      const std::string& asked_by) {
   Finding finding{
-      .code = candidate.missing.empty() ? "build-toolchain-mismatch" : "build-prerequisite-missing",
+      .code = candidate.missing.empty() ? Code::build_toolchain_mismatch : Code::build_prerequisite_missing,
       .severity = asked_by.empty() ? Severity::note : Severity::error,
       .message = asked_by.empty()
                      ? feature + " is turned off"

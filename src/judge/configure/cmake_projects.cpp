@@ -12,15 +12,15 @@ StringMap given_options(const ConfigureInputs& inputs) {
   Strings arguments = words(inputs.variable("CMAKE_ARGS"), " \t\n'\"");
   append(arguments, inputs.command);
   for (const std::string& word : arguments)
-    if (word.starts_with("-D") && inputs.project == "llama.cpp")
+    if (word.starts_with("-D") )
       options[std::string(before(before(word.substr(2), "="), ":"))] = after(word, "=");
   return options;
 }
 
-Result<Candidate> choose(const ConfigureInputs& inputs, const Strings& cuda_parts,
+Result<Candidate> choose(const ConfigureInputs& inputs, const StringMap& switches, const Strings& cuda_parts,
                          const std::string& oldest_rocm, Strings rocm_parts, Configuration& out) {
   append(rocm_parts, Strings{"HIP compiler", "HIP"});
-  GPUWHY_TRY(wish, wish_from_switches(inputs, given_options(inputs), "GGML_CUDA", "GGML_HIP", out));
+  GPUWHY_TRY(wish, wish_from_switches(inputs, switches, "GGML_CUDA", "GGML_HIP", out));
   GPUWHY_TRY(
       chosen,
       choose_backend(
@@ -34,7 +34,7 @@ Result<Candidate> choose(const ConfigureInputs& inputs, const Strings& cuda_part
 }  // namespace
 
 Result<void> configure_llama_cpp(const ConfigureInputs& inputs, Configuration& out) {
-  GPUWHY_TRY(chosen, choose(inputs, words("nvcc cudart cuBLAS libcuda"), "6.1",
+  GPUWHY_TRY(chosen, choose(inputs, given_options(inputs), words("nvcc cudart cuBLAS libcuda"), "6.1",
                             {"hipblas", "rocblas"}, out));
   out.cmake["GGML_CUDA"] = chosen.backend == Backend::cuda ? "ON" : "OFF";
   out.cmake["GGML_HIP"] = chosen.backend == Backend::rocm ? "ON" : "OFF";
@@ -47,7 +47,7 @@ Result<void> configure_llama_cpp(const ConfigureInputs& inputs, Configuration& o
 }
 
 Result<void> configure_cmake_project(const ConfigureInputs& inputs, Configuration& out) {
-  GPUWHY_TRY(chosen, choose(inputs, {"nvcc", "cudart"}, "", {}, out));
+  GPUWHY_TRY(chosen, choose(inputs, {}, {"nvcc", "cudart"}, "", {}, out));
   out.cmake["GPUWHY_BACKEND"] = to_string(chosen.backend);
   return {};
 }

@@ -1,7 +1,7 @@
 // The settings for building one project from source.
 #pragma once
 
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 #include "judge/configure/inputs.h"
 
 namespace gpuwhy {

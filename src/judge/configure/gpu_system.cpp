@@ -36,13 +36,12 @@ class Features {
     const bool on = mode_ != AliMode::disable && forced.value_or(probing && found.usable());
     const bool later = mode_ == AliMode::on_the_fly && has_auto && !on;
     out_.exports[strf("O2_GPU_{}_AVAILABLE", exported)] = on ? "1" : later ? "auto" : "0";
-    const bool flagged = probing && found.targets.source == "--arch";
+    const bool flagged = probing && found.targets.by_flag;
     const bool demanded = (mode_ == AliMode::force || flagged) && forced != false;
+    const char* demanded_by = flagged ? "--arch" : kForce;
     if (!found.usable() && (demanded || (probing && !forced && found.toolkit)))
-      out_.findings.push_back(cannot_build(name, found,
-                                           !demanded ? ""
-                                           : flagged ? "--arch"
-                                                     : kForce));
+      out_.findings.push_back(cannot_build(name, found, demanded ? demanded_by : ""));
+    if (!found.usable() && demanded) out_.unbuildable.push_back(name);
     out_.decisions.push_back({strf("{}: {}", name,
                                    on      ? "on"
                                    : later ? "left to O2"

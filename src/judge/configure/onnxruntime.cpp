@@ -175,7 +175,7 @@ void check_opsets(const ConfigureInputs& inputs, const Version& ort, Configurati
       inputs.tf2onnx.empty() ? 0 : inputs.catalog.newest_opset("tf2onnx", inputs.tf2onnx);
   const auto warn = [&](std::string message, int newest) {
     out.findings.push_back(
-        {.code = "opset-out-of-range",
+        {.code = Code::opset_out_of_range,
          .severity = Severity::warning,
          .message = std::move(message),
          .remedy = steps(strf("Export with an opset from {} to {}.", kOldestOpset, newest))});
@@ -191,7 +191,7 @@ void check_opsets(const ConfigureInputs& inputs, const Version& ort, Configurati
          runtime);
   if (!inputs.tf2onnx.empty() && exporter == 0)
     out.findings.push_back(
-        {.code = "not-checked",
+        {.code = Code::not_checked,
          .severity = Severity::note,
          .message =
              strf("the catalog does not say which opsets tf2onnx {} writes", inputs.tf2onnx)});

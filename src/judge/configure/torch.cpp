@@ -83,7 +83,7 @@ Result<void> configure_torch_extension(const ConfigureInputs& inputs, Configurat
   if (flagged && flagged->backend && flagged->backend != torch.backend.value &&
       flagged->backend != Backend::cpu) {
     out.findings.push_back(
-        {.code = "backends-conflict",
+        {.code = Code::backends_conflict,
          .message = strf("{} asks for another backend than that of {}, which is {}",
                          flagged->source, describe(torch), title(torch.backend.value)),
          .remedy =
@@ -120,7 +120,7 @@ Result<void> configure_torch_extension(const ConfigureInputs& inputs, Configurat
     out.env["NVCC_CCBIN"] = host;
   if (!Version(chosen.toolkit->version.value).shares(runtime, 2))
     out.findings.push_back(
-        {.code = "build-toolchain-mismatch",
+        {.code = Code::build_toolchain_mismatch,
          .severity = Severity::warning,
          .message = strf("the toolkit is CUDA {}, and torch is built for {}; a different minor "
                          "version usually works",

@@ -11,7 +11,7 @@ class Writer {
  public:
   explicit Writer(bool name_package) : name_package_(name_package) {}
 
-  void add(const Side& side, const char* code, Severity severity, const std::string& predicate) {
+  void add(const Side& side, Code code, Severity severity, const std::string& predicate) {
     const std::string subject =
         name_package_ ? strf("{} in {}", side.package->name, side.name) : side.name;
     findings.push_back({.code = code,
@@ -33,14 +33,14 @@ void add_lacks(const std::vector<Side>& sides, const Side& side, Writer& out) {
            });
   };
   if (lacks("lapack"))
-    out.add(side, "linalg-not-in-build", Severity::warning,
+    out.add(side, Code::linalg_not_in_build, Severity::warning,
             "has no LAPACK: torch.linalg fails on CPU tensors");
   // CUDA builds have cuSOLVER to fall back on.
   if (lacks("magma") && side.package->backend.is(Backend::rocm))
-    out.add(side, "linalg-not-in-build", Severity::warning,
+    out.add(side, Code::linalg_not_in_build, Severity::warning,
             "has no MAGMA: parts of torch.linalg fail on the GPU");
   if (lacks("runtime"))
-    out.add(side, "cpu-only-build", Severity::warning, "is for the CPU only: it uses no GPU");
+    out.add(side, Code::cpu_only_build, Severity::warning, "is for the CPU only: it uses no GPU");
 }
 
 /// The architectures that `from` has code for and `to` cannot run on, with a GPU of each.
@@ -68,26 +68,26 @@ void add_changes(const std::vector<GpuName>& gpus, const Side& first, const Side
   if (was.known() && is.known() && was.value != Backend::cpu && is.value != Backend::cpu) {
     if (was.value != is.value) {
       out.add(
-          side, "wrong-vendor-build", Severity::warning,
+          side, Code::wrong_vendor_build, Severity::warning,
           strf("is for {} GPUs, not {}", title(vendor_of(is.value)), title(vendor_of(was.value))));
     } else {
       if (const Strings lost = lost_gpus(gpus, first, side); !lost.empty())
-        out.add(side, "arch-not-in-build", Severity::warning,
+        out.add(side, Code::arch_not_in_build, Severity::warning,
                 "no longer runs on " + prose_list(lost));
       if (const Strings gained = lost_gpus(gpus, side, first); !gained.empty())
         out.add(
-            first, "arch-not-in-build", Severity::note,
+            first, Code::arch_not_in_build, Severity::note,
             strf("does not run on {}, as {} does", prose_list(gained), before(side.name, " (")));
     }
   }
   if (const auto [old, now] = both("driver"); !Version(old).empty() && Version(now) > Version(old))
-    out.add(side, "driver-too-old", Severity::warning,
+    out.add(side, Code::driver_too_old, Severity::warning,
             strf("needs NVIDIA driver {} or later, up from {}", now, old));
   if (const auto [old, now] = both("cxx11_abi"); !old.empty() && !now.empty() && old != now)
-    out.add(side, "extension-abi-mismatch", Severity::warning,
+    out.add(side, Code::extension_abi_mismatch, Severity::warning,
             strf("has the {} ABI: C++ extensions must be compiled again", now));
   if (const auto [old, now] = both("glibc"); !old.empty() && Version(now) > Version(old))
-    out.add(side, "platform-mismatch", Severity::note,
+    out.add(side, Code::platform_mismatch, Severity::note,
             strf("needs glibc {} or later, up from {}", now, old));
 }
 

@@ -89,7 +89,7 @@ std::string name_of(const Build& build, size_t index) {
 /// A paste, a release or one package's wheel is silent about other packages.
 bool lists_everything(const Build& build) {
   return build.image || build.packages.empty() ||
-         (!build.python.prefix.empty() && !one_of(build.kind, {"library", kPastedText}));
+         (!build.python.prefix.empty() && build.kind != TargetKind::library && build.kind != TargetKind::paste);
 }
 
 void add_presence(const std::vector<Build>& builds, const std::string& name, DiffReport& report) {
@@ -103,10 +103,10 @@ void add_presence(const std::vector<Build>& builds, const std::string& name, Dif
       continue;
     }
     if (const Distribution* plain =
-            build.kind == kPastedText ? nullptr : build.distribution(name)) {
+            build.kind == TargetKind::paste ? nullptr : build.distribution(name)) {
       value = plain->version + ", with no GPU code";
       report.findings.push_back(
-          {.code = "cpu-only-build",
+          {.code = Code::cpu_only_build,
            .severity = Severity::warning,
            .message = strf("{} in {} has no GPU code", name, name_of(build, index)),
            .results = {static_cast<int>(index)}});
@@ -139,7 +139,7 @@ DiffReport compare_builds(const Catalog& catalog, const std::vector<Build>& buil
       if (!package) continue;
       Side& side = sides.emplace_back(Side{static_cast<int>(i), name_of(builds[i], i), package,
                                            traits_of(catalog, builds[i], *package)});
-      if (package->framework != "file")
+      if (package->framework != Framework::file)
         side.traits.insert(side.traits.begin(), {"package", "package", package->installed_as()});
       // What holds for the whole build is said once, and a package takes the rest from its parent.
       std::erase_if(side.traits, [&](const Trait& own) {

@@ -3,6 +3,7 @@
 
 #include "judge/advise.h"
 #include "judge/explain/ranking.h"
+#include "catalog/messages.h"
 
 namespace gpuwhy {
 namespace {
@@ -23,18 +24,18 @@ void add_unlisted_gpu(Host& host) {
 /// The rules name files and the environment as their sources.
 void cite_lines(const Paste& paste, bool on_files, Finding& finding) {
   for (Evidence& evidence : finding.evidence) {
-    if (evidence.source == "its METADATA" && !on_files) evidence.source = "the catalog";
-    for (const auto& [name, line] : paste.variables)
-      if (evidence.source == "the environment" && evidence.fact.starts_with(name)) evidence = line;
+    if (evidence.source.is(Source::Kind::metadata) && !on_files) evidence.source = "the catalog";
+    if (!evidence.source.is(Source::Kind::variable)) continue;
+    if (const auto line = paste.variables.find(evidence.source.detail); line != paste.variables.end())
+      evidence = line->second;
   }
 }
 
-/// Ollama tries each driver library and GPU in turn, and then names those that it will use.
+/// Some programs try each driver library and GPU in turn, and then name those that they will use.
 bool was_passed_over(const Symptom& symptom, const Paste& paste) {
-  const auto seen = paste.sees_gpu.find("ollama");
-  const auto line = [](const Evidence& quote) { return parse_int(after(quote.source, "line ")); };
-  return symptom.package == "ollama" && seen != paste.sees_gpu.end() &&
-         line(symptom.quote) < line(seen->second);
+  const auto seen = paste.sees_gpu.find(symptom.package);
+  return profile_named(symptom.package).probes_in_turn && seen != paste.sees_gpu.end() &&
+         symptom.quote.source.line < seen->second.source.line;
 }
 
 /// A vague message does not count where the paste shows the opposite, or shows that it is about a
@@ -44,7 +45,7 @@ bool is_belied(const Reading& reading, const Paste& paste, const Host& host) {
   if (was_passed_over(symptom, paste)) return true;
   if (!symptom.vague || reading.proven()) return false;
   const bool about_finding =
-      reading.allows("cpu-only-build") || reading.allows("driver-not-loaded");
+      symptom.allows(Code::cpu_only_build) || symptom.allows(Code::driver_not_loaded);
   const bool found =
       symptom.package.empty() ? !paste.sees_gpu.empty() : paste.sees_gpu.contains(symptom.package);
   const bool other_vendor = symptom.backend && !host.has_gpu(vendor_of(*symptom.backend)) &&
@@ -55,62 +56,47 @@ bool is_belied(const Reading& reading, const Paste& paste, const Host& host) {
 /// Whether a finding rests only on what the paste states. Variables, GPUs and the origin of a
 /// package may all have been left out.
 bool is_firm(const Conclusion& conclusion, const Host& host) {
-  const std::string& code = conclusion.finding.code;
+  const Code code = conclusion.finding.code;
+  if (code == Code::conflicting_packages) return true;
   const auto is_stated = [](const Package* package) {
     return package->backend.state == FactState::known;
   };
-  if (one_of(code, {"hsa-override-needed", "igpu-selected", "visible-devices"})) return false;
-  if (code == "arch-not-in-build" && !host.has_gpu(Vendor::nvidia)) return false;
-  if (code == "wrong-vendor-build" && !host.has_gpu(Vendor::nvidia) &&
+  if (has(std::array{Code::hsa_override_needed, Code::igpu_selected, Code::visible_devices}, code)) return false;
+  if (code == Code::arch_not_in_build && !host.has_gpu(Vendor::nvidia)) return false;
+  if (code == Code::wrong_vendor_build && !host.has_gpu(Vendor::nvidia) &&
       std::ranges::all_of(host.gpus, [](const Gpu& gpu) { return gpu.integrated.is(true); }))
     return false;
   return std::ranges::all_of(conclusion.origin.packages, is_stated);
 }
 
 /// What the rules found that no message calls for.
-Conclusions unprompted(const Judgement& rules, const Clues& clues, bool on_files) {
+Conclusions unprompted(const Judgement& rules, const Host& host, bool on_files) {
   Conclusions found;
   for (size_t i = 0; i < rules.report.findings.size(); ++i) {
     Conclusion conclusion{rules.report.findings[i], rules.origins[i]};
     Finding& finding = conclusion.finding;
     const Cause* cause = find_cause(finding.code);
-    // A package that found the GPU got past these, perhaps through a compatibility library.
-    const bool belied =
-        !on_files &&
-        one_of(finding.code, {"driver-too-old", "wrong-vendor-build", "cpu-only-build"}) &&
-        std::ranges::any_of(conclusion.origin.packages, [&](const Package* package) {
-          return clues.paste.sees_gpu.contains(package->name);
-        });
-    if (belied || finding.severity == Severity::note ||
-        (is_windows(clues.host) && cause && cause->windows_fix.empty()))
+    if (finding.severity == Severity::note || (is_windows(host) && cause && !cause->arises_elsewhere))
       continue;
-    if (!on_files && !is_firm(conclusion, clues.host)) {
+    if (!on_files && !is_firm(conclusion, host)) {
       finding.certainty = Certainty::candidate;
       finding.severity = Severity::warning;
     }
     found.push_back(std::move(conclusion));
   }
-  if (const Weight weight = weigh(*find_cause("conflicting-packages"), clues);
-      !on_files && weight.support == Support::shown)
-    found.push_back({{.code = "conflicting-packages",
-                      .severity = Severity::warning,
-                      .message = weight.message,
-                      .evidence = weight.evidence,
-                      .remedy = steps(weight.remedy.value_or(Remedy()).text)},
-                     {&clues.build, &clues.host}});
   return found;
 }
 
 std::string summary_of(const Explanation& explanation, const Symptom* unexplained) {
   const Findings& findings = explanation.report.findings;
   if (!explanation.answered && unexplained)
-    return strf("The error on {} was not recognised as a GPU problem.", unexplained->quote.source);
+    return strf("The error on {} was not recognised as a GPU problem.", to_string(unexplained->quote.source));
   if (!explanation.answered)
     return findings.empty() ? "Nothing in this text was recognised as a GPU problem."
                             : "No error was recognised, but the facts in the text leave a doubt.";
   if (findings.empty()) return "The text shows nothing wrong.";
   const Finding& first = findings[0];
-  if (first.code == "harmless-warning") return "Nothing that was recognised is a fault.";
+  if (first.code == Code::harmless_warning) return "Nothing that was recognised is a fault.";
   if (first.certainty == Certainty::candidate)
     return "The cause is not certain. These fit the text, likeliest first.";
   if (is_fine(first.code)) return "The fault is in the job, not in the GPU's software.";
@@ -118,10 +104,10 @@ std::string summary_of(const Explanation& explanation, const Symptom* unexplaine
                                            : "No error was recognised, but note this.";
 }
 
-Verdict verdict_of(const Findings& findings, const Paste& paste, Verdict by_rules) {
+Verdict verdict_on_text(const Findings& findings, const Paste& paste, Verdict by_rules) {
   const auto any = [&](const auto& test) { return std::ranges::any_of(findings, test); };
   if (has_error(findings)) return Verdict::fails;
-  if (any([](const Finding& f) { return f.code == "no-gpu"; })) return Verdict::no_gpu;
+  if (any([](const Finding& f) { return f.code == Code::no_gpu; })) return Verdict::no_gpu;
   if (any([](const Finding& f) { return f.leaves_unknown || f.certainty == Certainty::candidate; }))
     return Verdict::unknown;
   const bool ran = std::ranges::any_of(
@@ -143,11 +129,14 @@ void link_results(CheckReport& report, const std::vector<Origin>& origins) {
           finding.results.push_back(result.id);
   }
   for (CheckResult& result : report.results) {
-    const bool blamed = std::ranges::any_of(report.findings, [&](const Finding& finding) {
-      return is_error(finding) && has(finding.results, result.id);
-    });
-    if (blamed || result.verdict == Verdict::fails)
-      result.verdict = blamed ? Verdict::fails : Verdict::unknown;
+    // What the rules found may have been left out, as the text leaves it in doubt.
+    std::ranges::replace(result.stages, StageState::failed, StageState::unknown);
+    if (result.verdict == Verdict::fails) result.verdict = Verdict::unknown;
+    for (const Finding& finding : report.findings) {
+      if (!is_error(finding) || !has(finding.results, result.id)) continue;
+      result.verdict = Verdict::fails;
+      lower_stage(result.stages, finding.code, StageState::failed);
+    }
   }
 }
 
@@ -156,12 +145,12 @@ void link_results(CheckReport& report, const std::vector<Origin>& origins) {
 Findings Explanation::causes() const {
   Findings found;
   for (const Finding& finding : report.findings)
-    if (!one_of(finding.code, {"not-checked", "harmless-warning"})) found.push_back(finding);
+    if (finding.code != Code::not_checked && finding.code != Code::harmless_warning) found.push_back(finding);
   return found;
 }
 
 Explanation explain(const Catalog& catalog, const Paste& paste, const Here* here) {
-  const bool on_files = here && here->build.kind != kPastedText;
+  const bool on_files = here && here->build.kind != TargetKind::paste;
   std::vector<Host> hosts{here ? here->host : paste.host};
   std::vector<Build> builds{here ? here->build : paste.build};
   Host& host = hosts[0];
@@ -172,16 +161,15 @@ Explanation explain(const Catalog& catalog, const Paste& paste, const Here* here
   if (!here) add_unlisted_gpu(host);
 
   // A package that printed a message is no bystander, so it is judged as if it had been named.
-  const Judgement rules = judge(catalog, builds, hosts, {});
-  const Judgement strict = judge(catalog, builds, hosts, {.named = {"*"}});
+  const Judgement rules = judge(catalog, builds, hosts, {.paste = &paste});
+  const Judgement strict = judge(catalog, builds, hosts, {.all_count = true, .paste = &paste});
   std::vector<Reading> readings;
   for (const Symptom& symptom : paste.symptoms) {
     Reading reading = read_symptom({catalog, paste, host, build, symptom},
                                    symptom.package.empty() ? rules : strict, on_files);
     if (!is_belied(reading, paste, host)) readings.push_back(std::move(reading));
   }
-  const Symptom none;
-  Conclusions others = unprompted(rules, {catalog, paste, host, build, none}, on_files);
+  Conclusions others = unprompted(rules, host, on_files);
   const Ranking ranking =
       rank(std::move(readings), std::ranges::any_of(others, &Conclusion::is_error));
 
@@ -200,7 +188,7 @@ Explanation explain(const Catalog& catalog, const Paste& paste, const Here* here
   const bool stumped = ranking.unexplained && !has_cause;
   report.verdict =
       stumped ? Verdict::unknown
-              : verdict_of(report.findings, paste, here ? Verdict::unknown : rules.report.verdict);
+              : verdict_on_text(report.findings, paste, here ? Verdict::unknown : rules.report.verdict);
   if (ranking.contradicted)
     report.assumptions.emplace_back(
         on_files

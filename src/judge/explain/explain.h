@@ -1,7 +1,7 @@
 // From a paste's facts and symptoms to its causes.
 #pragma once
 
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 #include "model/paste.h"
 
 namespace gpuwhy {
@@ -23,8 +23,5 @@ struct Explanation {
 
 /// `here` may be null.
 Explanation explain(const Catalog& catalog, const Paste& paste, const Here* here);
-
-/// The codes that no rule, `plan` or `configure` gives.
-std::vector<Manual> explain_manuals();
 
 }  // namespace gpuwhy

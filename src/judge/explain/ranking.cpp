@@ -1,4 +1,5 @@
 #include "judge/explain/ranking.h"
+#include "catalog/messages.h"
 
 namespace gpuwhy {
 namespace {
@@ -9,7 +10,7 @@ constexpr size_t kMostQuotes = 3;
 void quote(const Symptom& symptom, Finding& finding) {
   auto& evidence = finding.evidence;
   const auto is_quote = [](const Evidence& one) {
-    return one.source.starts_with("line ") && !contains(one.source, ":");
+    return one.source.is(Source::Kind::line) && one.source.detail.empty();
   };
   const auto end = std::ranges::find_if_not(evidence, is_quote);
   if (std::cmp_less(end - evidence.begin(), kMostQuotes) &&
@@ -18,34 +19,23 @@ void quote(const Symptom& symptom, Finding& finding) {
 }
 
 Severity severity_of(const Finding& finding, const Symptom& symptom) {
-  if (finding.code == "harmless-warning" || (finding.code == "no-gpu" && symptom.vague))
+  if (finding.code == Code::harmless_warning || (finding.code == Code::no_gpu && symptom.vague))
     return Severity::note;
-  return is_fine(finding.code) || finding.code == "ptx-jit" ? Severity::warning : Severity::error;
+  return is_fine(finding.code) || finding.code == Code::ptx_jit ? Severity::warning : Severity::error;
 }
 
 bool is_optional(const Reading& reading) { return !reading.symptom->detail("optional").empty(); }
-
-/// Whether an exception may be how a program notices that it has no GPU, or a broken package.
-bool may_follow_from_stack(const Symptom& exception) {
-  const std::string text = lower(exception.quote.fact);
-  const auto is_said = [&](const std::string& word) { return contains(text, word); };
-  return one_of(exception.detail("raised"),
-                {"RuntimeError", "IndexError", "AssertionError", "NameError", "Exception"}) ||
-         std::ranges::any_of(words("gpu cpu cuda cudnn nvidia nccl rocm device kernel nhwc nchw "
-                                   "torch vllm bitsandbytes errors_impl .so .dll"),
-                             is_said);
-}
 
 /// The job has a proven fault, or all that there is besides warnings is an unrelated exception.
 bool fails_for_another_reason(const std::vector<Reading>& readings) {
   bool unrelated = false;
   bool related = false;
   for (const Reading& reading : readings) {
-    const std::string code = reading.proven() ? reading.options[0].conclusion.finding.code : "";
-    if (one_of(code, {"out-of-memory", "application-bug"}) && !is_optional(reading)) return true;
+    const Code code = reading.proven() ? reading.options[0].conclusion.finding.code : Code::not_checked;
+    if (is_fine(code) && code != Code::harmless_warning && !is_optional(reading)) return true;
     if (!reading.symptom->detail("raised").empty())
-      (may_follow_from_stack(*reading.symptom) ? related : unrelated) = true;
-    else if (!is_optional(reading) && code != "harmless-warning")
+      (reading.symptom->may_follow ? related : unrelated) = true;
+    else if (!is_optional(reading) && code != Code::harmless_warning)
       related = true;
   }
   return unrelated && !related;
@@ -55,8 +45,8 @@ struct Ranker : Ranking {
   void add_proven(const Reading& reading) {
     Conclusion conclusion = reading.options[0].conclusion;
     Finding& finding = conclusion.finding;
-    Conclusions& list = finding.code == "harmless-warning" ? harmless : established;
-    for (const std::string& code : reading.symptom->causes) add_once(outranked, trim(code, "?"));
+    Conclusions& list = finding.code == Code::harmless_warning ? harmless : established;
+    for (const Suspect& suspect : reading.symptom->causes) add_once(outranked, suspect.code);
     const auto same = std::ranges::find_if(list, [&](const Conclusion& other) {
       return other.finding.code == finding.code &&
              (&list == &established || other.finding.message == finding.message);
@@ -70,7 +60,7 @@ struct Ranker : Ranking {
   /// True if a cause that is already ranked accounts for the symptom.
   bool absorb(const Reading& reading, Conclusions& list) {
     const auto cause = std::ranges::find_if(
-        list, [&](const Conclusion& known) { return reading.allows(known.finding.code); });
+        list, [&](const Conclusion& known) { return reading.symptom->allows(known.finding.code); });
     if (cause != list.end()) quote(*reading.symptom, cause->finding);
     return cause != list.end();
   }
@@ -148,8 +138,8 @@ Conclusions arrange(const Ranking& ranking, Conclusions others, const Host& host
   Conclusions all = ranking.established;
   std::ranges::stable_partition(all, &Conclusion::is_error);
   Conclusions candidates = ranking.candidates;
-  const bool fine = !all.empty() ? is_fine(all[0].finding.code)
-                                 : !candidates.empty() && is_fine(candidates[0].finding.code);
+  const Conclusions& leading = all.empty() ? candidates : all;
+  const bool fine = !leading.empty() && is_fine(leading[0].finding.code);
   std::erase_if(others, [&](const Conclusion& other) {
     const auto same = [&](const Conclusion& known) {
       return known.finding.code == other.finding.code;
@@ -175,7 +165,7 @@ Conclusions arrange(const Ranking& ranking, Conclusions others, const Host& host
   if (std::ranges::any_of(candidates, is_candidate))
     all.push_back({deciding_step(candidates, host, on_files), {nullptr, &host}});
   else if (ranking.unexplained && !ranking.harmless.empty() && !all.empty() &&
-           all[0].finding.code == "harmless-warning")
+           all[0].finding.code == Code::harmless_warning)
     all.push_back({not_checked("this error was not recognised", {ranking.unexplained->quote},
                                "It may have nothing to do with the GPU."),
                    {nullptr, &host}});

@@ -13,7 +13,7 @@ struct Ranking {
   Conclusions harmless;
   const Symptom* unexplained = nullptr;
   bool contradicted = false;
-  Strings outranked;  ///< other causes of the symptoms whose cause is proven
+  std::vector<Code> outranked;  ///< other causes of the symptoms whose cause is proven
 };
 
 /// `has_other_error` says that the rules found one, so that vague messages need no guesses.

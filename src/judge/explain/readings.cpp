@@ -1,7 +1,10 @@
 #include "judge/explain/readings.h"
 
+#include "base/demangle.h"
 #include "base/path.h"
-#include "judge/rules/load_failures.h"
+#include "catalog/messages.h"
+#include "judge/engine.h"
+#include "judge/explain/hints.h"
 
 namespace gpuwhy {
 namespace {
@@ -10,124 +13,234 @@ namespace {
 bool concerns(const Clues& c, const Finding& finding, const Package& package) {
   const std::string& name = c.symptom.package;
   if (!name.empty()) return package.name.starts_with(name) || package.parent == name;
-  const bool is_about_backend = one_of(finding.code, {"wrong-vendor-build", "cpu-only-build"});
+  const bool is_about_backend = stage_of(finding.code) == Stage::backend;
   if (const auto backend = c.symptom_backend())
     return package.backend.is(*backend) || !package.parent.empty() ||
            (!is_about_backend && !package.backend.known());
-  return !is_about_backend || &package == c.package();
+  const Package* likeliest = c.package();
+  return !is_about_backend || (likeliest && likeliest->name == package.name);
+}
+
+/// A build for the wrong GPU or parent lacks only GPU libraries and its parent's.
+bool can_lack(const Clues& c, Code cause) {
+  const std::string library = base_name(c.symptom.detail("library"));
+  if (library.empty() || (cause != Code::wrong_vendor_build && cause != Code::companion_mismatch))
+    return true;
+  return c.symptom_backend() || std::ranges::any_of(all_profiles(), [&](const Profile& profile) {
+           return profile.interface.has_library && profile.interface.has_library(library);
+         });
 }
 
 /// A finding explains a message about a library only if it can have to do with that library.
 bool fits_library(const Clues& c, const Finding& finding) {
   const std::string library = base_name(c.symptom.detail("library"));
   if (library.empty()) return true;
-  if (one_of(finding.code, {"library-missing", "library-not-on-path", "runtime-version-mismatch"}))
-    return contains(finding.message, " more ") ||
-           contains(finding.message, before(library_stem(library), "_"));
-  if (!one_of(finding.code, {"wrong-vendor-build", "companion-mismatch"})) return true;
-  return finding.severity == Severity::error && (c.symptom_backend() || is_torch_library(library));
+  if (finding.code == Code::wrong_vendor_build || finding.code == Code::companion_mismatch)
+    return is_error(finding);
+  const std::string family(before(library_stem(library), "_"));
+  return finding.libraries.empty() || std::ranges::any_of(finding.libraries, [&](const std::string& name) { return name.starts_with(family); });
 }
 
-std::optional<Conclusion> by_rule(const Clues& c, const Judgement& rules, const std::string& code) {
+/// What `check` reports, if that is this cause of this symptom.
+std::optional<Conclusion> reported(const Clues& c, const Judgement& rules, Code code) {
   const CheckReport& report = rules.report;
   for (size_t i = 0; i < report.findings.size(); ++i) {
     const Finding& finding = report.findings[i];
-    const bool counts = std::ranges::any_of(
-        finding.results, [&](int id) { return report.results[static_cast<size_t>(id)].counted; });
-    const auto is_concerned = [&](const Package* package) {
-      return concerns(c, finding, *package);
-    };
-    if (finding.code == code && counts && fits_library(c, finding) &&
-        std::ranges::any_of(rules.origins[i].packages, is_concerned))
+    const auto counts = [&](int id) { return report.results[static_cast<size_t>(id)].counted; };
+    const auto is_concerned = [&](const Package* package) { return concerns(c, finding, *package); };
+    if (finding.code == code && std::ranges::any_of(finding.results, counts) &&
+        fits_library(c, finding) && std::ranges::any_of(rules.origins[i].packages, is_concerned))
       return Conclusion{finding, rules.origins[i]};
   }
   return std::nullopt;
 }
 
-/// The rules reached a verdict on the symptom's package, so they would have seen its faults.
-bool was_judged(const Clues& c, const Judgement& rules) {
-  const Package* package = c.package();
-  return package && std::ranges::any_of(rules.report.results, [&](const CheckResult& result) {
-           return result.package == package->installed_as() && result.verdict != Verdict::unknown;
-         });
+struct Weighed {
+  Support support = Support::refuted;
+  Finding finding;
+  bool held = false;
+};
+
+/// A GPU that only prose names may be on some other machine.
+bool rests_on_prose(const Finding& finding, const Paste& paste) {
+  return paste.mentioned_gpu.known() &&
+         std::ranges::count(finding.evidence, paste.mentioned_gpu.source, &Evidence::source) > 0;
 }
 
-Conclusion conclusion_of(const Clues& c, const Cause& cause, const Weight& weight) {
+Weighed weigh_in(const Case& subject, const Clues& clues, Code code, bool on_files) {
+  Answer answer = ask(code, subject);
+  const auto fitting = std::ranges::find_if(
+      answer.findings, [&](const Finding& finding) { return fits_library(clues, finding); });
+  const bool holds = answer.status == Answer::Status::holds;
+  if (holds && fitting != answer.findings.end()) {
+    const bool firm = fitting->certainty == Certainty::established &&
+                      !rests_on_prose(*fitting, clues.paste);
+    return {firm ? Support::shown : Support::likely, std::move(*fitting), true};
+  }
+  const bool ruled_out = answer.ground == StageState::passed ||
+                         (on_files && answer.ground == StageState::skipped);
+  if (answer.status == Answer::Status::refuted && ruled_out) return {};
+
+  Weighed weighed{Support::possible};
+  if (!holds && !answer.findings.empty()) weighed.finding = std::move(answer.findings[0]);
+  if (const auto hint = hint_on(code, subject)) {
+    weighed.support = hint->speaks_for ? Support::likely : Support::unlikely;
+    if (hint->evidence) add_once(weighed.finding.evidence, *hint->evidence);
+  }
+  return weighed;
+}
+
+/// Where the vendor is not known, only what is so for each of them counts.
+void keep_common(Weighed& common, const Weighed& other) {
+  if (other.support == Support::refuted) {
+    common.support = std::min(common.support, Support::likely);
+    return;
+  }
+  common.support = std::min(common.support, other.support);
+  common.held = common.held && other.held;
+  Finding& finding = common.finding;
+  if (finding.message != other.finding.message) finding.message.clear();
+  if (finding.remedy.text != other.finding.remedy.text ||
+      finding.remedy.identity() != other.finding.remedy.identity())
+    finding.remedy = {};
+  std::erase_if(finding.evidence,
+                [&](const Evidence& one) { return !has(other.finding.evidence, one); });
+}
+
+bool is_of_vendor(const Cause& cause, const Case& subject) {
+  return !cause.vendor || !subject.backend.known() || subject.backend.is(Backend::cpu) ||
+         serves(subject.backend.value, *cause.vendor);
+}
+
+Weighed weigh(const std::vector<const Case*>& subjects, const Clues& clues, Code code, bool on_files) {
+  std::vector<Weighed> all;
+  for (const Case* subject : subjects) all.push_back(weigh_in(*subject, clues, code, on_files));
+  std::ranges::stable_sort(all, std::greater(), &Weighed::support);
+  for (size_t i = 1; i < all.size(); ++i) keep_common(all[0], all[i]);
+  return std::move(all[0]);
+}
+
+Remedy general_remedy(const Cause& cause) {
+  Remedy remedy = steps(cause.fix, cause.commands);
+  remedy.linux_only = !cause.arises_elsewhere || !cause.windows_fix.empty();
+  return remedy;
+}
+
+/// The words for a cause that a rule has not proved: the message's own, the rule's, or the table's.
+void put_in_words(Finding& finding, bool held, const Cause& cause, const Symptom& symptom) {
+  const bool is_usual = symptom.usual_cause() == cause.code;
+  const bool has_remedy = !finding.remedy.text.empty() || !finding.remedy.as<std::monostate>();
+  if (is_usual && !symptom.meaning.empty() && (!held || finding.message.empty()))
+    finding.message = symptom.meaning;
+  if (finding.message.empty()) finding.message = cause.claim;
+  if (is_usual && !symptom.fix.empty() && (!held || !has_remedy)) {
+    finding.remedy = steps(symptom.fix);
+    finding.remedy.linux_only = !symptom.detail("linux").empty();
+  } else if (!has_remedy) {
+    finding.remedy = general_remedy(cause);
+  }
+}
+
+Conclusion conclusion_of(const Clues& c, const Cause& cause, Weighed weighed) {
   const Symptom& symptom = c.symptom;
-  const auto usual = std::ranges::find_if(
-      symptom.causes, [](const std::string& code) { return !code.starts_with('?'); });
-  const bool own_words = usual != symptom.causes.end() && *usual == cause.code;
-  Finding finding{.code = cause.code, .message = weight.message, .evidence = weight.evidence};
-  if (finding.message.empty())
-    finding.message = own_words && !symptom.meaning.empty() ? symptom.meaning : cause.claim;
-  finding.remedy = steps(own_words && !symptom.fix.empty() ? symptom.fix : cause.fix);
-  if (finding.remedy.text == cause.fix)
-    for (const std::string& command : cause.commands)
-      finding.remedy.commands.push_back(words(command));
-  if (weight.remedy) finding.remedy = *weight.remedy;
+  Finding& finding = weighed.finding;
+  finding.code = cause.code;
+  finding.certainty = Certainty::established;  // until it is ranked
+  put_in_words(finding, weighed.held, cause, symptom);
+  // What was only supposed has no source, and the message itself is quoted anyway.
+  std::erase_if(finding.evidence, [&](const Evidence& evidence) {
+    return evidence.source.empty() || evidence.source == symptom.quote.source;
+  });
   if (const std::string symbol = symptom.detail("symbol"); demangle(symbol) != symbol)
     finding.evidence.insert(finding.evidence.begin(),
                             {"the symbol is " + demangle(symbol), symptom.quote.source});
-  Origin origin{&c.build, &c.host};
+  Origin origin{.build = &c.build, .host = &c.host, .guessed = symptom.package.empty()};
   if (const Package* package = c.package()) origin.packages = {package};
-  return {finding, origin};
+  return {std::move(finding), origin};
+}
+
+class Reader {
+ public:
+  Reader(const Clues& clues, const Judgement& rules, bool on_files)
+      : clues_(clues), rules_(rules), on_files_(on_files), scenes_(scenes_of(clues)) {}
+
+  /// Nothing if it cannot be the cause, whatever run the facts are from.
+  std::optional<Option> option_for(const Suspect& suspect) const {
+    const Cause& cause = *find_cause(suspect.code);
+    if (!can_lack(clues_, cause.code)) return std::nullopt;
+    if (!on_linux() && !cause.arises_elsewhere)
+      return Option{Support::refuted, conclusion_of(clues_, cause, {})};
+    if (auto found = reported(clues_, rules_, cause.code))
+      return Option{Support::shown, std::move(*found), true};
+    std::vector<const Case*> subjects;
+    for (const Scene& scene : scenes_)
+      if (is_of_vendor(cause, scene.subject())) subjects.push_back(&scene.subject());
+    if (subjects.empty()) return std::nullopt;
+
+    Weighed weighed = weigh(subjects, clues_, cause.code, on_files_);
+    const bool is_only_cause = clues_.symptom.causes.size() == 1;
+    if (weighed.support == Support::refuted &&
+        (is_only_cause || (suspect.mark == Suspect::Mark::despite_facts && !on_files_)))
+      weighed.support = Support::possible;
+    const Support support = weighed.support;
+    return Option{support, conclusion_of(clues_, cause, std::move(weighed))};
+  }
+
+  bool on_linux() const { return !is_windows(clues_.host) && !is_macos(clues_.host); }
+
+ private:
+  const Clues& clues_;
+  const Judgement& rules_;
+  const bool on_files_;
+  const std::list<Scene> scenes_;
+};
+
+/// The facts rule every cause out, so some fact is of another run.
+void fall_back_on(std::vector<Option> refuted, const Host& host, Reading& reading) {
+  reading.contradicted = true;
+  reading.options = std::move(refuted);
+  const auto is_for_linux = [](const Option& option) {
+    return !find_cause(option.conclusion.finding.code)->arises_elsewhere;
+  };
+  if (is_windows(host) && !std::ranges::all_of(reading.options, is_for_linux))
+    std::erase_if(reading.options, is_for_linux);
+}
+
+/// The last cause standing is the cause, if the message can have no others.
+bool is_proved_by_elimination(const Reading& reading) {
+  const Symptom& symptom = *reading.symptom;
+  // A vague message may yet turn out to follow from another.
+  if (reading.options.size() != 1 || symptom.open || symptom.vague) return false;
+  return symptom.causes.size() == 1 ||
+         (reading.options[0].support != Support::unlikely && !reading.contradicted);
 }
 
 }  // namespace
 
-bool is_fine(std::string_view code) {
-  return one_of(code, {"harmless-warning", "out-of-memory", "application-bug"});
-}
-
-bool Reading::allows(const std::string& code) const {
-  return has(symptom->causes, code) || has(symptom->causes, "?" + code);
+bool is_fine(Code code) {
+  return has(std::array{Code::harmless_warning, Code::out_of_memory, Code::application_bug}, code);
 }
 
 Reading read_symptom(const Clues& clues, const Judgement& rules, bool on_files) {
   Reading reading{&clues.symptom};
+  if (clues.symptom.causes.empty()) return reading;
+  const Reader reader(clues, rules, on_files);
   std::vector<Option> refuted;
-  Strings taken;
-  const bool silence_counts = on_files && was_judged(clues, rules);
-  for (const std::string& entry : clues.symptom.causes) {
-    const std::string code(trim(entry, "?"));
-    const Cause* cause = find_cause(code);
-    if (!cause || has(taken, code)) continue;
-    Weight weight = weigh(*cause, clues);
-    const bool impossible =
-        !on_files && cause->windows_fix.empty() && weight.support == Support::refuted;
-    auto found = impossible ? std::nullopt : by_rule(clues, rules, code);
-    if (silence_counts && cause->seen_in_files && code != "no-gpu" &&
-        clues.symptom.causes.size() > 1)
-      weight.support = Support::refuted;
-    Option option = found ? Option{Support::shown, std::move(*found), true}
-                          : Option{weight.support, conclusion_of(clues, *cause, weight)};
-    if (entry.starts_with('?') && option.support < Support::likely) continue;
-    taken.push_back(code);
-    const auto vendor = clues.vendor();
-    if (option.support != Support::refuted)
-      reading.options.push_back(std::move(option));
-    else if (!cause->vendor || !vendor || cause->vendor == vendor)
-      refuted.push_back(std::move(option));
+  std::vector<Code> taken;
+  for (const Suspect& suspect : clues.symptom.causes) {
+    auto option = has(taken, suspect.code) ? std::nullopt : reader.option_for(suspect);
+    if (!option || (suspect.mark == Suspect::Mark::needs_fact && option->support < Support::likely))
+      continue;
+    taken.push_back(suspect.code);
+    (option->support == Support::refuted ? refuted : reading.options).push_back(std::move(*option));
   }
   std::ranges::stable_sort(reading.options, std::greater(), [&](const Option& option) {
-    return std::pair(option.support, on_files && option.by_rule);
+    return std::pair(option.support, on_files && option.unprompted);
   });
   if (reading.proven()) reading.options.resize(1);
-  reading.contradicted = reading.options.empty() && !refuted.empty();
-  if (reading.contradicted) {
-    reading.options = std::move(refuted);
-    const auto is_for_linux = [](const Option& option) {
-      return find_cause(option.conclusion.finding.code)->windows_fix.empty();
-    };
-    if (is_windows(clues.host) && !std::ranges::all_of(reading.options, is_for_linux))
-      std::erase_if(reading.options, is_for_linux);
-  }
-  const bool only_one =
-      reading.options.size() == 1 && !clues.symptom.open &&
-      (reading.options[0].support != Support::unlikely || clues.symptom.causes.size() == 1) &&
-      (!reading.contradicted || clues.symptom.causes.size() == 1);
-  // A vague message may yet turn out to follow from another.
-  if (only_one && !clues.symptom.vague) reading.options[0].support = Support::shown;
+  if (reading.options.empty() && !refuted.empty())
+    fall_back_on(std::move(refuted), clues.host, reading);
+  if (is_proved_by_elimination(reading)) reading.options[0].support = Support::shown;
   return reading;
 }
 

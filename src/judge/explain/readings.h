@@ -2,7 +2,7 @@
 #pragma once
 
 #include "judge/check.h"
-#include "judge/explain/weigh.h"
+#include "judge/explain/scene.h"
 
 namespace gpuwhy {
 
@@ -14,10 +14,12 @@ struct Conclusion {
   bool is_error() const { return gpuwhy::is_error(finding); }
 };
 
+enum class Support { refuted, unlikely, possible, likely, shown };
+
 struct Option {
   Support support = Support::possible;
   Conclusion conclusion;
-  bool by_rule = false;
+  bool unprompted = false;  ///< `check` would report it without the message
 };
 
 struct Reading {
@@ -26,14 +28,13 @@ struct Reading {
   bool contradicted = false;    ///< the facts rule them all out, so some fact is of another run
 
   bool proven() const { return !options.empty() && options[0].support == Support::shown; }
-  /// Whether the symptom can have this cause at all.
-  bool allows(const std::string& code) const;
+  
 };
 
-/// `on_files` says that the rules read the machine itself, so that their silence rules causes out.
+/// `on_files` says that the rules read the machine itself, so that what does not apply there is ruled out.
 Reading read_symptom(const Clues& clues, const Judgement& rules, bool on_files);
 
 /// The causes that leave the GPU's software blameless.
-bool is_fine(std::string_view code);
+bool is_fine(Code code);
 
 }  // namespace gpuwhy

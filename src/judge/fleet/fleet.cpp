@@ -4,6 +4,7 @@
 #include "judge/advise.h"
 #include "judge/fleet/traits.h"
 #include "judge/fleet/unchecked.h"
+#include "judge/launchers.h"
 
 namespace gpuwhy {
 namespace {
@@ -16,7 +17,7 @@ Strings machine_ids(const std::vector<Build>& builds) {
 
 /// Advice is worked out for each group, and is often the same for several.
 void merge_equal_findings(Findings& findings) {
-  std::map<std::tuple<std::string, std::string, std::string, Strings>, size_t> index;
+  std::map<std::tuple<Code, std::string, std::string, Strings>, size_t> index;
   Findings merged;
   for (Finding& finding : findings) {
     const auto [slot, added] = index.try_emplace(
@@ -46,7 +47,7 @@ void add_unchecked(FleetReport& report, bool counted) {
           {.id = id, .target = target, .host = fold_nodes(entry.second), .counted = counted});
       finding->results.push_back(id);
     }
-    finding->fix = plain_fix(finding->remedy);
+    finding->fix = write_down(finding->remedy);
     ++finding;
   }
   if (!counted || findings.empty()) return;
@@ -62,7 +63,7 @@ void add_assumptions(FleetReport& report) {
   for (const NodeGroup& group : report.groups) {
     for (const std::string& node : group.nodes)
       if (++groups_of[node] == 2) repeated.push_back(node);
-    if (lookup(group.traits, "GPUs").ends_with(" visible")) append(partly_seen, group.nodes);
+    if (group.partly_visible) append(partly_seen, group.nodes);
   }
   if (!repeated.empty())
     report.check.assumptions.push_back(
@@ -92,11 +93,12 @@ std::string FleetJudge::outcome_on(const Host& host) const {
   for (const CheckResult& result : report.results)
     parts.push_back(strf("{} {} {} {} {}", result.package, result.gpu.value_or(-1), result.gpu_name,
                          to_string(result.verdict), result.counted));
+  for (const CheckResult& result : report.results)
+ for (const StageState state : result.stages) parts.push_back(to_string(state));
   for (const Finding& finding : report.findings) {
     const Remedy& remedy = finding.remedy;
-    append(parts, Strings{finding.code, to_string(finding.severity), finding.message, remedy.text,
-                          remedy.name, remedy.value});
-    for (const Strings& command : remedy.commands) append(parts, command);
+    append(parts, Strings{to_string(finding.code), to_string(finding.severity), finding.message, remedy.text,
+                          remedy.identity()});
     for (const int id : finding.results) parts.push_back(std::to_string(id));
   }
   append(parts, report.assumptions);
@@ -128,6 +130,7 @@ FleetReport FleetJudge::finish(const std::vector<UncheckedNode>& unread) {
   for (const LikeNodes& like : groups) {
     NodeGroup& group = report.groups.emplace_back(
         NodeGroup{like.nodes, like.host.described, traits_of(like.host)});
+ group.partly_visible = is_partly_visible(like.host);
     for (size_t target = 0; target < builds_.size(); ++target, ++end) {
       const std::span results(report.check.results.data() + id, *end - id);
       group.verdicts.push_back(overall_verdict(results));
@@ -135,7 +138,7 @@ FleetReport FleetJudge::finish(const std::vector<UncheckedNode>& unread) {
     }
   }
   mark_odd_groups(report, hosts);
-  add_unchecked(report, !has(options_.ignore, "not-checked"));
+  add_unchecked(report, !options_.ignores(Code::not_checked));
   add_assumptions(report);
   return report;
 }

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/node_list.h"
-#include "model/visibility.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
@@ -15,33 +15,32 @@ std::map<std::string, size_t> models_of(const Host& host) {
   return counts;
 }
 
+size_t visible_count(const Host& host) {
+  std::set<size_t> visible;
+  for (const Vendor vendor : served_vendors())
+    for (const VisibleDevice& device : visible_devices(host, vendor).devices) visible.insert(device.gpu);
+  return visible.size();
+}
+
 std::string gpus_of(const Host& host) {
   Strings parts;
-  size_t all = 0;
-  for (const auto& [model, count] : models_of(host)) {
+  for (const auto& [model, count] : models_of(host))
     parts.push_back(count == 1 ? model : strf("{} x {}", count, model));
-    all += count;
-  }
   if (parts.empty()) return host.gpus_listed.known() ? "none" : "unknown";
-  std::set<size_t> visible;
-  for (const Vendor vendor : {Vendor::nvidia, Vendor::amd})
-    for (const VisibleDevice& device : visible_devices(host, vendor).devices)
-      visible.insert(device.gpu);
-  return join(parts, " + ") +
-         (visible.empty() || visible.size() == all ? "" : strf(", {} visible", visible.size()));
+  return join(parts, " + ") + (is_partly_visible(host) ? strf(", {} visible", visible_count(host)) : "");
 }
 
 std::string driver_of(const Host& host) {
   Strings parts;
-  for (const auto& [vendor, module] :
-       {std::pair(Vendor::nvidia, &host.nvidia.module), {Vendor::amd, &host.amd.module}}) {
-    if (!host.has_gpu(vendor)) continue;
+  for (const VendorInfo& row : all_vendors()) {
+    const KernelModule* module = module_of(host, row.vendor);
+    if (!module || !host.has_gpu(row.vendor)) continue;
     if (module->loaded.is(false))
       parts.emplace_back("not loaded");
     else if (module->version.known())
       parts.push_back(module->version.value);
-    else if (vendor == Vendor::amd && module->loaded.is(true))
-      parts.emplace_back("amdgpu");
+    else if (row.vendor != Vendor::nvidia && module->loaded.is(true))
+      parts.emplace_back(row.kernel_module);  // the kernel's own, which has no version
   }
   return join(parts, " + ");
 }
@@ -51,7 +50,7 @@ std::set<std::string> codes_of(const CheckReport& report, const NodeGroup& group
   for (const Finding& finding : report.findings)
     if (finding.severity <= Severity::warning || finding.leaves_unknown)
       for (const int id : group.results)
-        if (std::ranges::binary_search(finding.results, id)) codes.insert(finding.code);
+        if (std::ranges::binary_search(finding.results, id)) codes.insert(to_string(finding.code));
   return codes;
 }
 
@@ -69,6 +68,11 @@ std::string contrast(const CheckReport& report, const NodeGroup& odd, const Node
 }
 
 }  // namespace
+
+bool is_partly_visible(const Host& host) {
+  const size_t visible = visible_count(host);
+  return visible > 0 && std::cmp_not_equal(visible, std::ranges::count_if(host.gpus, is_judged));
+}
 
 StringMap traits_of(const Host& host) {
   return {{"GPUs", gpus_of(host)},

@@ -1,7 +1,7 @@
 // The nodes of a fleet that get no verdict.
 #pragma once
 
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 #include "model/fleet.h"
 
 namespace gpuwhy {

@@ -3,7 +3,7 @@
 #include "base/version.h"
 #include "catalog/releases.h"
 #include "judge/assumptions.h"
-#include "judge/rules/rules.h"
+#include "judge/engine.h"
 
 namespace gpuwhy {
 namespace {
@@ -20,10 +20,9 @@ std::string card_indexes(Host host) {
 }
 
 void check_python(const Release& release, const std::string& python, Assessment& result) {
+  if (python.empty() || release.serves_python(python)) return;
   const Version version(python);
   const bool too_old = version < Version(release.python_min);
-  const bool too_new = !release.python_max.empty() && version > Version(release.python_max);
-  if (python.empty() || (!too_old && !too_new)) return;
   const std::string range = release.python_max.empty()
                                 ? release.python_min + " and later"
                                 : release.python_min + " to " + release.python_max;
@@ -37,7 +36,7 @@ void check_python(const Release& release, const std::string& python, Assessment&
 std::optional<Obstacle> obstacle_from(const Finding& finding, const Case& c) {
   using Kind = Obstacle::Kind;
   const Arch& arch = c.gpu->arch.value;
-  if (one_of(finding.code, {"driver-too-old", "ptx-too-new"})) {
+  if (finding.code == Code::driver_too_old || finding.code == Code::ptx_too_new) {
     const std::string needed = Version(driver_needed(c.catalog, c.package, arch)).head(1);
     const auto last = c.catalog.last_driver_branch_for(arch);
     if (last && *last < Version(needed).part(0))
@@ -49,9 +48,9 @@ std::optional<Obstacle> obstacle_from(const Finding& finding, const Case& c) {
   if (finding.leaves_unknown)
     return Obstacle{Kind::unlisted, strf("is not known to serve {}",
                                          c.gpu->arch.known() ? to_string(arch) : describe(*c.gpu))};
-  if (finding.severity != Severity::error || finding.code == "platform-mismatch")
+  if (finding.severity != Severity::error || finding.code == Code::platform_mismatch)
     return std::nullopt;
-  if (finding.code == "known-bad-release")
+  if (finding.code == Code::known_bad_release)
     return Obstacle{Kind::gpu, "has a known fault on " + to_string(arch)};
   return Obstacle{Kind::gpu, "has no code for " + to_string(arch)};
 }
@@ -59,6 +58,7 @@ std::optional<Obstacle> obstacle_from(const Finding& finding, const Case& c) {
 void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& result) {
   const Build build = build_of(catalog, *result.release);
   const Package& package = build.packages[0];
+  const Loads loads;
   Host host = machine.host;
   const auto findings_on = [&](size_t index, const auto& use) {
     const Visibility visible = visible_devices(host, vendor_of(machine.backend));
@@ -66,17 +66,17 @@ void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& resu
     const Case subject{catalog,
                        host,
                        build,
-                       package,
-                       package.backend,
+                       package, loads, package.backend,
                        visible,
                        &host.gpus[index],
                        device == visible.devices.end() ? nullptr : &*device};
-    for (const Finding& finding : apply_rules(subject)) use(finding, subject);
+    for (const Finding& finding : apply_rules(subject).findings) use(finding, subject);
   };
   for (size_t index = 0; index < host.gpus.size(); ++index)
     findings_on(index, [&](const Finding& finding, const Case&) {
-      if (finding.code == "hsa-override-needed")
-        result.env[finding.remedy.name] = finding.remedy.value;
+      const auto* set = finding.remedy.as<change::SetVariables>();
+      if (finding.code == Code::hsa_override_needed && set)
+        for (const auto& [name, value] : set->values) result.env[name] = value;
     });
   host.variables = result.env;
   for (size_t index = 0; index < host.gpus.size(); ++index)
@@ -103,11 +103,11 @@ Machine machine_for(const Host& host, const std::string& cpu, const std::string&
   ideal.nvidia.module.version = host.nvidia.module.version;
 
   const auto rank = [](const Gpu& gpu) {
-    return std::tuple(is_judged(gpu), !gpu.integrated.is(true), gpu.vendor == Vendor::nvidia);
+    return std::tuple(has(served_vendors(), gpu.vendor), !gpu.integrated.is(true), gpu.vendor == Vendor::nvidia);
   };
   const auto best = std::ranges::max_element(host.gpus, {}, rank);
   if (best == host.gpus.end()) return machine;
-  if (!is_judged(*best)) {
+  if (!has(served_vendors(), best->vendor)) {
     machine.notes.push_back(describe(*best) +
                             " is left out: gpuwhy plans only for NVIDIA's and AMD's GPUs.");
     return machine;

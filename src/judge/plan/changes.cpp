@@ -6,6 +6,10 @@
 namespace gpuwhy {
 namespace {
 
+const Publishing& publishing_of(const std::string& package) {
+  return profile_named(package).publishing;
+}
+
 Strings requirements_of(const Choice& choice, const Machine& machine) {
   const Release& release = *choice.pick.release;
   Strings devices;
@@ -14,20 +18,21 @@ Strings requirements_of(const Choice& choice, const Machine& machine) {
   for (const std::string& text : release.install)
     requirements.push_back(
         replace_all(text, "device-GFX", devices.empty() ? "device-all" : join(devices, ",")));
-  if (release.package == "torch" && !contains(requirements[0], "["))
-    requirements[0] = torch_requirement(release, "torch");
+  if (publishing_of(release.package).tags_versions && !contains(requirements[0], "["))
+    requirements[0] = tagged_requirement(release, release.package);
   if (!choice.request.extras.empty())
     requirements.push_back(
         strf("{}[{}]", distribution_of(release), join(choice.request.extras, ",")));
-  // AMD's own index splits torchvision by GPU as it does torch.
+  // AMD's own index splits some companions by GPU too.
   const std::string extras =
       contains(requirements[0], "[") ? strf("[{}]", before(after(requirements[0], "["), "]")) : "";
   for (const auto& companion : choice.request.companions) {
     const std::string& name = companion.first;
-    requirements.push_back(extras.empty()
-                               ? torch_requirement(release, name)
-                               : strf("{}{}=={}", name, name == "torchvision" ? extras : "",
-                                      lookup(release.companions, name)));
+    const bool is_split = has(publishing_of(release.package).split_companions, name);
+    if (extras.empty())
+      requirements.push_back(tagged_requirement(release, name));
+    else
+      requirements.push_back(strf("{}{}=={}", name, is_split ? extras : "", lookup(release.companions, name)));
   }
   return requirements;
 }
@@ -39,9 +44,7 @@ Strings installed_parts(const Catalog& catalog, const Choice& choice, const Buil
   for (const Distribution& installed : existing.distributions) {
     const std::string& name = installed.name;
     if (package_of(catalog, name) == package || choice.request.companions.contains(name) ||
-        (package == "jax" &&
-         (name == "jaxlib" || starts_with_any(name, {"jax-cuda", "jax-rocm"}))) ||
-        (package == "cupy" && starts_with_any(name, {"cupy-cuda", "cupy-rocm"})))
+        matches_any(publishing_of(package).parts, name))
       add_once(parts, name);
   }
   return parts;
@@ -59,7 +62,7 @@ Strings leftovers(const Release& release, const Build& existing) {
     if (shared_folder && release.backend == Backend::cuda &&
         !name.ends_with("-cu" + Version(release.runtime).head(1)) && requirement_on(*old, name))
       names.push_back(name);
-    if (contains(name, "triton") && !old->backend.is(release.backend) && requirement_on(*old, name))
+    if (matches(publishing_of(release.package).leftover, name) && !old->backend.is(release.backend) && requirement_on(*old, name))
       names.push_back(name);
   }
   return names;
@@ -72,28 +75,28 @@ bool is_in_place(const Release& release, const Build& existing) {
       !package->backend.is(release.backend))
     return false;
   const Version runtime(release.runtime);
-  const bool damaged = std::ranges::any_of(existing.overlaps,
-                                           [&](const Overlap& o) {
-                                             return has(o.distributions, package->installed_as());
-                                           }) ||
-                       std::ranges::any_of(existing.loads, [&](const Load& load) {
-                         return (load.package == package->name ||
-                                 (load.package.starts_with("torch") && package->name == "torch")) &&
-                                load.failed() && load.need < Need::feature;
-                       });
+  const auto overlaps = [&](const Overlap& overlap) {
+    return has(overlap.distributions, package->installed_as());
+  };
+  const auto breaks = [&](const Load& load) {
+    const bool is_own = load.package == package->name ||
+                        has(publishing_of(package->name).companions, load.package);
+    return is_own && load.failed() && load.need < Need::feature;
+  };
+  const bool damaged = std::ranges::any_of(existing.overlaps, overlaps) || std::ranges::any_of(existing.loads, breaks);
   return !damaged && Version(package->runtime_version.value)
                          .shares(runtime, std::min<size_t>(runtime.size(), 2));
 }
 
 void add_conda_install(const Choice& choice, Changes& changes) {
   const Release& release = *choice.pick.release;
-  const std::string name = conda_name(release.package == "jax" ? "jaxlib" : release.package);
+  const Publishing& publishing = publishing_of(release.package);
+  const std::string name = conda_name(publishing.conda_build.empty() ? release.package : publishing.conda_build);
   // conda-forge has its own set of versions, so the catalog's is a ceiling.
   const bool exact = choice.request.limits.starts_with("==") ||
                      Version(choice.request.near) == Version(release.version);
-  const char* build = release.package == "cupy"          ? ""
-                      : release.backend == Backend::cuda ? "=*cuda*"
-                                                         : "=*cpu*";
+  const char* build = release.backend == Backend::cuda ? "=*cuda*" : "=*cpu*";
+  if (!publishing.conda_variants) build = "";
   changes.conda_install.push_back(
       strf("{}{}{}{}", name, exact ? "==" : "<=", release.version, build));
   for (const auto& companion : choice.request.companions)
@@ -102,36 +105,33 @@ void add_conda_install(const Choice& choice, Changes& changes) {
     add_once(changes.conda_install, strf("cuda-version={}.*", Version(release.runtime).head(1)));
 }
 
-bool has_cuda_torch(const std::vector<Choice>& choices, const Build& existing,
-                    const Release& beside) {
+/// Whether `package` is, or is going to be, there in a build for the same major version of CUDA.
+bool has_cuda_build(std::string_view package, const std::vector<Choice>& choices,
+                    const Build& existing, const Release& beside) {
   const auto same_major = [&](const std::string& runtime) {
     return Version(runtime).shares(Version(beside.runtime), 1);
   };
   for (const Choice& choice : choices)
-    if (choice.request.package == "torch")
+    if (choice.request.package == package)
       return choice.pick.release->backend == Backend::cuda &&
              same_major(choice.pick.release->runtime);
-  const Package* torch = existing.package("torch");
-  return torch && torch->backend.is(Backend::cuda) && same_major(torch->runtime_version.value);
+  const Package* installed = existing.package(package);
+  return installed && installed->backend.is(Backend::cuda) &&
+         same_major(installed->runtime_version.value);
 }
 
-/// faster-whisper depends on the CPU build of ONNX Runtime, which overwrites a GPU build's files.
-void restore_gpu_onnxruntime(const std::vector<Choice>& choices, const Strings& others,
-                             const Build& existing, Changes& changes) {
-  if (std::ranges::none_of(others, [](const std::string& text) {
-        return parse_requirement(text).value_or(Requirement()).name == "faster-whisper";
-      }))
-    return;
-  std::pair<std::string, std::string> wanted;
-  if (const Package* installed = existing.package("onnxruntime");
+/// Something depends on the CPU build of `package`, which overwrites a GPU build's files.
+void restore_gpu_build(const std::string& package, const std::vector<Choice>& choices,
+                       const Build& existing, Changes& changes) {
+  std::pair<std::string, std::string> wanted{package, ""};
+  if (const Package* installed = existing.package(package);
       installed && existing.installer_of(*installed) != Installer::conda)
     wanted = {installed->installed_as(), installed->version};
   for (const Choice& choice : choices)
-    if (choice.request.package == "onnxruntime")
+    if (choice.request.package == package)
       wanted = {distribution_of(*choice.pick.release), choice.pick.release->version};
-  if (wanted.first.starts_with("onnxruntime-"))
-    changes.steps.push_back(
-        {"", {wanted.first + "==" + wanted.second}, {"onnxruntime", wanted.first}});
+  if (wanted.first != package)
+    changes.steps.push_back({"", {wanted.first + "==" + wanted.second}, {package, wanted.first}});
 }
 
 InstallStep& step_for(Changes& changes, const std::string& index) {
@@ -142,15 +142,19 @@ InstallStep& step_for(Changes& changes, const std::string& index) {
 }  // namespace
 
 std::string conda_name(const std::string& distribution) {
-  if (distribution.starts_with("onnxruntime")) return "onnxruntime";
-  return distribution == "torch" ? "pytorch" : distribution;
+  for (const Profile& profile : all_profiles()) {
+    const Publishing& publishing = profile.publishing;
+    const bool is_own = distribution == to_string(profile.framework) || matches_any(publishing.builds, distribution);
+    if (is_own && !publishing.conda_name.empty()) return publishing.conda_name;
+  }
+  return distribution;
 }
 
-std::string torch_requirement(const Release& torch, const std::string& name) {
+std::string tagged_requirement(const Release& release, const std::string& name) {
   // With the +variant, no other index's build can satisfy it. Only x86-64 wheels always carry one.
-  const bool tagged = !torch.index.empty() && torch.cpu == "x86_64";
-  return strf("{}=={}{}", name, name == "torch" ? torch.version : lookup(torch.companions, name),
-              tagged ? "+" + torch.variant : "");
+  const bool tagged = !release.index.empty() && release.cpu == "x86_64";
+  return strf("{}=={}{}", name, name == release.package ? release.version : lookup(release.companions, name),
+              tagged ? "+" + release.variant : "");
 }
 
 Changes changes_in(const Build* existing, std::optional<Installer> installer) {
@@ -193,9 +197,9 @@ void add_installs(const Catalog& catalog, const std::vector<Choice>& choices, co
       for (const std::string& name : leftovers(release, existing)) add_once(changes.remove, name);
     }
     Strings requirements = requirements_of(choice, machine);
-    // torch pins the same NVIDIA wheels as CuPy's extra does, and CuPy does well with torch's.
-    if (has_cuda_torch(choices, existing, release))
-      requirements[0] = replace_all(requirements[0], "[ctk]", "");
+    if (const CudaWheels& wheels = profile_named(release.package).cuda_wheels;
+        !wheels.done_by.empty() && has_cuda_build(wheels.done_by, choices, existing, release))
+      requirements[0] = replace_all(requirements[0], wheels.extras, "");
     append(step_for(changes, release.index).requirements, requirements);
     if (!release.index.empty()) pins.push_back(requirements[0]);
   }
@@ -211,7 +215,10 @@ void add_installs(const Catalog& catalog, const std::vector<Choice>& choices, co
   // Naming what is already installed keeps the last step from replacing it with PyPI's build.
   if (!changes.steps.empty() && changes.steps.back().index.empty())
     append(changes.steps.back().requirements, pins);
-  restore_gpu_onnxruntime(choices, others, existing, changes);
+  for (const std::string& text : others)
+    if (const std::string& victim = publishing_of(parse_requirement(text).value_or(Requirement()).name).overwrites;
+        !victim.empty())
+      restore_gpu_build(victim, choices, existing, changes);
 }
 
 }  // namespace gpuwhy

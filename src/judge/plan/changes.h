@@ -13,8 +13,8 @@ Changes changes_in(const Build* existing, std::optional<Installer> installer);
 void add_installs(const Catalog& catalog, const std::vector<Choice>& choices, const Strings& others,
                   const Machine& machine, const Build* environment, Changes& changes);
 
-/// "torchvision==0.25.0+cu128": the build of `name` that goes with a torch release.
-std::string torch_requirement(const Release& torch, const std::string& name);
+/// "torchvision==0.25.0+cu128": a release, or the build of its companion `name`.
+std::string tagged_requirement(const Release& release, const std::string& name);
 
 /// The name that conda-forge has for a Python distribution.
 std::string conda_name(const std::string& distribution);

@@ -9,8 +9,7 @@
 namespace gpuwhy {
 namespace {
 
-void add_notes(const Catalog& catalog, const Choice& choice, const Machine& machine, bool in_fleet,
-               Plan& plan) {
+void add_notes(const Choice& choice, Plan& plan) {
   const Release& release = *choice.pick.release;
   if (release.is_inferred())
     plan.notes.push_back(strf(
@@ -22,8 +21,10 @@ void add_notes(const Catalog& catalog, const Choice& choice, const Machine& mach
     add_once(plan.notes,
              "The override has the GPU run a sibling's code. It is widely used, though AMD does "
              "not support it.");
-  if (release.backend == Backend::cuda && machine.backend == Backend::cuda &&
-      !machine.host.nvidia.module.version.known()) {
+  }
+
+void ask_for_driver(const Catalog& catalog, const Release& release, const Machine& machine, bool in_fleet, Plan& plan) {
+  if (release.backend != Backend::cuda || machine.backend != Backend::cuda || machine.host.nvidia.module.version.known()) return;
     const std::string driver = driver_needed(catalog, build_of(catalog, release).packages[0],
                                              machine.host.gpus[0].arch.value);
     // --driver would stand for the drivers of all the other nodes too.
@@ -31,14 +32,13 @@ void add_notes(const Catalog& catalog, const Choice& choice, const Machine& mach
       plan.notes.push_back(
           strf("{} needs NVIDIA driver {} or later; {}.", release.label(), driver,
                in_fleet ? "none was seen on " + machine.host.name : "give yours with --driver"));
-  }
 }
 
 int cuda_in_use(const Build& existing, const Wishes& wishes) {
   for (const Package& package : existing.packages) {
     const bool stays = std::ranges::find(wishes.requests, package.name, &Request::package) ==
                        wishes.requests.end();
-    if (stays && package.parent.empty() && package.framework != "generic" &&
+    if (stays && package.parent.empty() && package.framework != Framework::generic &&
         package.backend.is(Backend::cuda))
       return Version(package.runtime_version.value).part(0);
   }
@@ -60,7 +60,8 @@ Plan plan_from(const Catalog& catalog, const Wishes& wishes, const Selection& se
                                release.backend, release.variant, release.basis});
     if (release.backend == Backend::rocm) plan.env.insert(machine.env.begin(), machine.env.end());
     plan.env.insert(choice.pick.env.begin(), choice.pick.env.end());
-    add_notes(catalog, choice, machine, in_fleet, plan);
+    add_notes(choice, plan);
+    if (options.asks_for_driver) ask_for_driver(catalog, release, machine, in_fleet, plan);
   }
   for (const std::string& text : wishes.others) {
     const auto requirement =
@@ -95,9 +96,9 @@ PlanReport make_plans(const Catalog& catalog, const Wishes& wishes, const std::v
     Machine machine = machine_for(host, options.cpu, options.python);
     if (options.existing) machine.cuda_in_use = cuda_in_use(*options.existing, wishes);
     if (machine.backend == Backend::cpu && !host.gpus_listed.known()) {
-      report.findings.push_back({.code = "no-plan",
+      report.findings.push_back({.code = Code::no_plan,
                                  .message = strf("the GPUs of {} could not be listed", host.name),
-                                 .evidence = {{host.gpus_listed.source, host.name}},
+                                 .evidence = {{to_string(host.gpus_listed.source), host.name}},
                                  .remedy = steps("Name the GPU with --gpu.")});
       continue;
     }
@@ -130,15 +131,11 @@ PlanReport make_plans(const Catalog& catalog, const Wishes& wishes, const std::v
 }
 
 std::vector<Manual> plan_manuals() {
-  return {{"no-wheel-for-python", Severity::error,
-           "The build that fits has no wheel for this version of Python. pip then says only that "
-           "it found no matching distribution.",
-           "Use a Python in the range that the finding gives, or another release."},
-          {"no-plan", Severity::error,
+  return {{Code::no_plan, Severity::error,
            "No build in the catalog meets the version limits and runs on the machine's GPUs, "
            "driver and glibc.",
            "Make the smallest change that the finding gives."},
-          {"manual-install", Severity::warning,
+          {Code::manual_install, Severity::warning,
            "A GPU build exists, but no package index has it. The plan installs one that runs on "
            "the CPU.",
            "Follow the finding's steps to use the GPU."}};

@@ -1,7 +1,7 @@
 // The builds to install on each machine, and the commands that install them.
 #pragma once
 
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 #include "judge/plan/requests.h"
 #include "model/plan.h"
 
@@ -12,6 +12,7 @@ struct PlanOptions {
   std::string python;               ///< "3.12"; empty for any
   std::string cpu;                  ///< for a machine that does not say
   std::optional<Installer> installer;
+  bool asks_for_driver = true;  ///< where none is known, a note says which one the builds need
 };
 
 /// Machines share builds where they can, and then a plan unless their variables differ. One with no

@@ -2,28 +2,22 @@
 
 #include "base/version.h"
 #include "catalog/releases.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
 
-constexpr std::array kTorchCompanions{"torchvision", "torchaudio"};
+std::string name_in(const std::string& requirement) {
+  return parse_requirement(requirement).value_or(Requirement()).name;
+}
 
-constexpr std::array<std::string_view, 16> kNeedTorch{"accelerate",
-                                                      "bitsandbytes",
-                                                      "deepspeed",
-                                                      "flash-attn",
-                                                      "kornia",
-                                                      "lightning",
-                                                      "open-clip-torch",
-                                                      "openai-whisper",
-                                                      "peft",
-                                                      "pytorch-lightning",
-                                                      "sentence-transformers",
-                                                      "timm",
-                                                      "torchmetrics",
-                                                      "trl",
-                                                      "ultralytics",
-                                                      "xformers"};
+/// The package of the catalog that a name asks for; empty if there is none.
+std::string package_for(const Catalog& catalog, const std::string& name) {
+  for (const Profile& profile : all_profiles())
+    if (has(profile.publishing.companions, name) || profile.publishing.alias == name)
+      return to_string(profile.framework);
+  return package_of(catalog, name);
+}
 
 Request& request_for(Wishes& wishes, const std::string& package) {
   const auto found = std::ranges::find(wishes.requests, package, &Request::package);
@@ -44,9 +38,9 @@ std::string take_variant(std::string& limits) {
 void read_backend(const Requirement& requirement, Request& request) {
   const std::string spelt =
       requirement.name + " " + join(requirement.extras, " ") + " " + request.variant;
-  if (contains(spelt, "rocm") || contains(spelt, "migraphx"))
-    request.backend = Backend::rocm;
-  else if (contains(spelt, "-gpu") || contains(spelt, "cuda") || request.variant.starts_with("cu"))
+  if (const auto named = backend_in_name(spelt))
+    request.backend = named;
+  else if (request.variant.starts_with("cu"))
     request.backend = Backend::cuda;
   else if (contains(spelt, "cpu"))
     request.backend = Backend::cpu;
@@ -69,13 +63,11 @@ Result<void> add_requirement(const Catalog& catalog, const std::string& text,
   }
   if (const auto valid = satisfies("0", requirement->limits); !valid)
     return fail("{}: {}", text, valid.error().message);
-  const bool companion = has(kTorchCompanions, requirement->name);
-  const std::string package = companion ? "torch"
-                              : requirement->name == "jaxlib"
-                                  ? "jax"
-                                  : package_of(catalog, requirement->name);
+  const std::string package = package_for(catalog, requirement->name);
+  const bool companion = has(profile_named(package).publishing.companions, requirement->name);
   if (package.empty()) {
-    if (requirement->name == "faster-whisper") request_for(wishes, "ctranslate2");
+    if (const std::string& needed = profile_named(requirement->name).publishing.brings; !needed.empty())
+      request_for(wishes, needed);
     add_once(wishes.others, text);
     return {};
   }
@@ -91,6 +83,18 @@ Result<void> add_requirement(const Catalog& catalog, const std::string& text,
         !extra.starts_with("device-"))
       add_once(request.extras, extra);
   return {};
+}
+
+/// The packages that have to be chosen although nobody named them.
+void add_implied(const Profile& profile, const Build* existing, Wishes& wishes) {
+  const std::string name = to_string(profile.framework);
+  // Left to the installer, these would bring PyPI's build, whatever the GPU.
+  for (const std::string& text : wishes.others)
+    if (has(profile.publishing.dependents, name_in(text)) && !(existing && existing->package(name)))
+      request_for(wishes, name);
+  if (!profile.publishing.brings.empty() &&
+      std::ranges::find(wishes.requests, name, &Request::package) != wishes.requests.end())
+    request_for(wishes, profile.publishing.brings);
 }
 
 /// One letter wrong, missing, added or swapped; two in a long name.
@@ -138,34 +142,31 @@ Result<Wishes> read_wishes(const Catalog& catalog, const Strings& requirements,
   Wishes wishes;
   for (const std::string& text : requirements)
     GPUWHY_CHECK(add_requirement(catalog, text, platform, wishes));
-  // Left to the installer, these would bring PyPI's torch, whatever the GPU.
-  for (const std::string& text : wishes.others)
-    if (has(kNeedTorch, parse_requirement(text).value_or(Requirement()).name) &&
-        !(existing && existing->package("torch")))
-      request_for(wishes, "torch");
-  // vLLM pins its torch, which has to be of the same CUDA version.
-  if (std::ranges::find(wishes.requests, "vllm", &Request::package) != wishes.requests.end())
-    request_for(wishes, "torch");
+  for (const Profile& profile : all_profiles()) add_implied(profile, existing, wishes);
   for (Request& request : wishes.requests)
-    for (const char* name : kTorchCompanions)
-      if (request.package == "torch" && existing && existing->distribution(name))
-        request.companions.emplace(name, "");
+    for (const std::string& name : profile_named(request.package).publishing.companions)
+      if (existing && existing->distribution(name)) request.companions.emplace(name, "");
   return wishes;
 }
 
 Result<void> check_spelling(const Catalog& catalog, const std::string& requirement) {
-  const std::string name = parse_requirement(requirement).value_or(Requirement()).name;
-  if (name == "pytorch")
-    return fail("'pytorch' on PyPI is a placeholder; the package is called torch");
+  const std::string name = name_in(requirement);
   if (name == "rocm")
     return fail("'rocm' on PyPI is a placeholder; a ROCm build of torch brings what it needs");
-  Strings known{kTorchCompanions.begin(), kTorchCompanions.end()};
-  known.emplace_back("faster-whisper");
+  Strings known;
+  for (const Profile& profile : all_profiles()) {
+    const Publishing& publishing = profile.publishing;
+    if (name.empty() || name == publishing.alias) return {};
+    if (name == publishing.placeholder)
+      return fail("'{}' on PyPI is a placeholder; the package is called {}", name, to_string(profile.framework));
+    append(known, publishing.companions);
+    if (!publishing.brings.empty()) known.push_back(to_string(profile.framework));
+  }
   for (const Release& release : catalog.releases) {
     add_once(known, release.package);
     add_once(known, distribution_of(release));
   }
-  if (has(known, name) || name == "jaxlib") return {};
+  if (has(known, name)) return {};
   std::erase_if(known, [&](const std::string& framework) { return !is_slip_for(name, framework); });
   if (known.empty()) return {};
   return fail(

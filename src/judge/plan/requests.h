@@ -27,7 +27,7 @@ struct Wishes {
   Strings others;  ///< requirements outside the catalog, passed to the installer as they are
 };
 
-/// `existing` may be null. Its torch companions are always planned again.
+/// `existing` may be null. Its companions are always planned again.
 Result<Wishes> read_wishes(const Catalog& catalog, const Strings& requirements,
                            const Build* existing, const Platform& platform);
 

@@ -4,7 +4,7 @@
 
 #include "base/version.h"
 #include "catalog/releases.h"
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 
 namespace gpuwhy {
 namespace {
@@ -45,7 +45,7 @@ Assessments candidates_for(const Catalog& catalog, const Request& request, const
     const bool staying = !request.near.empty();
     const auto closeness = staying ? -std::abs(place(release.version) - place(request.near)) : 0;
     // A build that may not have been published is a last resort, and an override a second choice.
-    return std::tuple(!contains(release.basis, "row"), staying || a.env.empty(), closeness,
+    return std::tuple(!release.may_not_exist, staying || a.env.empty(), closeness,
                       Version(release.version), a.env.empty(), release.index.empty(),
                       Version(release.runtime));
   });
@@ -120,6 +120,14 @@ std::string sentence_about(const Assessment& a) {
   return a.release->label() + " " + prose_list(reasons);
 }
 
+/// Why a build that would run was not chosen.
+const char* drawback_of(const Assessment& a) {
+  if (a.release->may_not_exist) return "may not have been published";
+  if (!a.env.empty()) return "would need an override";
+  if (a.release->install.empty()) return "has to be installed by hand";
+  return "does not go with the other packages, or their CUDA version";
+}
+
 void explain_choice(const Assessments& list, const Assessment& pick, Strings& notes) {
   const auto is_newer = [&](const Assessment& a) {
     return Version(a.release->version) > Version(pick.release->version);
@@ -134,11 +142,7 @@ void explain_choice(const Assessments& list, const Assessment& pick, Strings& no
     notes.push_back("Newer builds were passed over: " + sentence_about(*newest) + ".");
   else if (newest)
     notes.push_back(strf("Newer builds were passed over: {} {}.", newest->release->label(),
-                         contains(newest->release->basis, "row") ? "may not have been published"
-                         : !newest->env.empty()                  ? "would need an override"
-                         : newest->release->install.empty()
-                             ? "has to be installed by hand"
-                             : "does not go with the other packages, or their CUDA version"));
+                         drawback_of(*newest)));
   for (const auto kind : {Obstacle::Kind::driver, Obstacle::Kind::python}) {
     const auto gain = std::ranges::find_if(list, [&](const Assessment& a) {
       return is_newer(a) && a.obstacles.size() == 1 && a.obstacles[0].kind == kind;
@@ -161,7 +165,7 @@ const Assessment* closest(const Assessments& list) {
 
 Finding no_plan(const Catalog& catalog, const Request& request, const Machine& machine,
                 const Assessments& list) {
-  Finding finding{.code = "no-plan",
+  Finding finding{.code = Code::no_plan,
                   .message = strf("no build of {} that an installer can supply runs on {}",
                                   request.label(), machine.host.name)};
   Strings options;
@@ -171,15 +175,14 @@ Finding no_plan(const Catalog& catalog, const Request& request, const Machine& m
     for (const Obstacle& obstacle : near->obstacles) changes.push_back(obstacle.change);
     options.push_back(strf("{}, for {}", prose_list(changes), near->release->label()));
     if (near->obstacles[0].kind == Obstacle::Kind::python) {
-      finding.code = "no-wheel-for-python";
+      finding.code = Code::no_wheel_for_python;
       finding.message = strf("the Python version is the obstacle: {} has no wheel for Python {}",
                              request.label(), machine.python);
     }
   }
-  if (const Assessment* shown = near           ? near
-                                : list.empty() ? nullptr
-                                               : list.data();
-      shown && !fits(*shown))
+  const Assessment* shown = near;
+  if (!shown && !list.empty()) shown = list.data();
+  if (shown && !fits(*shown))
     finding.evidence.push_back({sentence_about(*shown), "the catalog of " + catalog.date});
   else if (shown && !shown->release->install.empty())
     finding.evidence.push_back(
@@ -197,7 +200,7 @@ Finding no_plan(const Catalog& catalog, const Request& request, const Machine& m
   if (options.empty()) {
     options.push_back(
         strf("compile it for this GPU{}",
-             one_of(request.package, {"torch", "onnxruntime"})
+             profile_named(request.package).publishing.configurable
                  ? strf(", with the settings from 'gpuwhy configure {}'", request.package)
                  : ""));
     const Assessments on_cpu = candidates_for(catalog, loose, machine, Backend::cpu);
@@ -222,7 +225,7 @@ std::optional<Choice> manual_install(const Catalog& catalog, const Request& requ
   const auto fallback = std::ranges::find_if(on_cpu, installable);
   if (fallback == on_cpu.end()) return std::nullopt;
   selection.findings.push_back(
-      {.code = "manual-install",
+      {.code = Code::manual_install,
        .severity = Severity::warning,
        .message = strf("no installer has a {} build of {}, so this plan's runs on the CPU",
                        title(machine.backend), request.package),
@@ -272,10 +275,11 @@ Result<void> check_known(const Catalog& catalog, const Request& request, const s
                                [&](const Release& r) { return wanted.allows(r); });
   };
   if (has_row({request.package, request.limits, request.variant})) return {};
+  const std::string& usual = profile_named(request.package).publishing.usual_build;
   if (matches("==[0-9]*[0-9]", request.limits) && !contains(request.limits, ",") &&
       !contains(request.variant, "*"))
     GPUWHY_CHECK(find_release(catalog,
-                              (request.package == "cupy" ? "cupy-cuda12x" : request.package) +
+                              (usual.empty() ? request.package : usual) +
                                   request.limits +
                                   (request.variant.empty() ? "" : "+" + request.variant),
                               cpu));

@@ -12,7 +12,7 @@ struct Circle {
 
 std::ptrdiff_t doubtful(const Selection& selection) {
   return std::ranges::count_if(selection.choices, [](const Choice& choice) {
-    return contains(choice.pick.release->basis, "row");
+    return choice.pick.release->may_not_exist;
   });
 }
 

@@ -1,9 +1,11 @@
+// Whether the NVIDIA driver is new enough for the build.
 #include "base/version.h"
-#include "judge/coverage.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
 namespace {
+
+constexpr const char* kVerifyOrUpdate = "Run 'gpuwhy verify', or use a newer gpuwhy.";
 
 /// A driver given as "550" stands for the whole branch.
 bool older_than(const std::string& driver, const std::string& needed) {
@@ -22,79 +24,114 @@ Remedy upgrade_or_replace(const Case& c, const std::string& needed) {
            c.host.system.wsl.is(true) ? " on Windows" : "", needed));
 }
 
-void check_ptx(const Case& c, const Fact<std::string>& driver, Findings& out) {
-  const auto arch = c.arch();
-  const Coverage coverage =
-      arch ? coverage_of(c.package, *arch, lookup(c.host.variables, "CUDA_FORCE_PTX_JIT") == "1")
-           : Coverage();
-  if (coverage.kind != Coverage::Kind::jit || coverage.ptx_version.empty()) return;
-  const std::string needed = c.catalog.driver_for_ptx(coverage.ptx_version);
-  const Evidence ptx{strf("its only code for this GPU is PTX {}", coverage.ptx_version),
-                     coverage.library->path};
-  if (needed.empty()) {
-    out.push_back(not_checked(
-        strf("the catalog does not say which driver compiles PTX {}", coverage.ptx_version), {ptx},
-        "Run 'gpuwhy verify', or use a newer gpuwhy."));
-  } else if (Version(driver.value).part(0) < Version(needed).part(0)) {
-    out.push_back(
-        {.code = "ptx-too-new",
-         .message = strf("driver {} cannot compile the PTX that {} relies on for this GPU",
-                         driver.value, describe(c.package)),
-         .evidence = {c.gpu_evidence(), ptx, {"the driver is " + driver.value, driver.source}},
-         .remedy = upgrade_or_replace(c, Version(needed).head(1))});
-  }
+Evidence driver_evidence(const Fact<std::string>& driver) {
+  return {"the driver is " + driver.value, driver.source};
 }
 
-void check(const Case& c, Findings& out) {
-  // A Jetson's driver comes with its system software, and is not numbered like the others.
-  if (!c.on(Vendor::nvidia) || c.host.system.jetson.known()) return;
-  const Fact<std::string> driver = c.driver_version();
+std::string newest_cuda(const Catalog& catalog) {
+  return catalog.cuda_toolkits.empty() ? "" : catalog.cuda_toolkits.back().cuda;
+}
+
+/// The message gives the driver's level as a number, such as 12040.
+Answer by_api_level(const Case& c, int level) {
+  const Fact<std::string>& cuda = c.package.runtime_version;
+  return holds({.message = strf("the driver supports CUDA up to {}.{}, and {} is built for {}",
+                                level / 1000, level % 1000 / 10, c.package.name,
+                                cuda.known() ? "CUDA " + cuda.value : "a later one")});
+}
+
+/// The build does not say which CUDA it is for.
+Answer against_any_cuda(const Case& c, const Fact<std::string>& driver) {
+  const std::string newest = newest_cuda(c.catalog);
+  const std::string needed = c.catalog.driver_for_cuda(newest);
+  if (!needed.empty() && !older_than(driver.value, needed)) return refuted();
+  if (c.symptom) return possibly({.evidence = {driver_evidence(driver)}});
+  // Code that no reader knows, and that links no CUDA runtime, asks the driver for no version.
+  const bool is_framework = c.profile().recognised && c.package.framework != Framework::file;
+  if (!is_framework || !c.package.parent.empty()) return refuted();
+  return lacking(strf("the CUDA version of {} is unknown, and CUDA {} needs driver {} or later",
+                      describe(c.package), Version(newest).part(0), needed),
+                 {c.backend_evidence(), driver_evidence(driver)}, kVerifyOrUpdate);
+}
+
+/// A real machine's driver has already taken its GPU; one that is only named may predate it.
+std::optional<Finding> older_than_gpu(const Case& c, const Fact<std::string>& driver) {
+  if (!driver.source.is(Source::Kind::option) || !c.gpu->arch.known()) return std::nullopt;
+  const std::string needed = c.catalog.oldest_driver_for(c.gpu->arch.value);
+  if (needed.empty() || !older_than(driver.value, needed)) return std::nullopt;
+  return Finding{.message = strf("driver {} is older than {}, which needs {} or later",
+                                 driver.value, describe(*c.gpu), needed),
+                 .evidence = {driver_evidence(driver), c.gpu_evidence()},
+                 .remedy = steps(strf("Upgrade the driver to {} or later.", needed))};
+}
+
+Answer against_own_cuda(const Case& c, const Fact<std::string>& driver) {
   const Fact<std::string>& cuda = c.package.runtime_version;
   const std::string needed = cuda.known() ? c.catalog.driver_for_cuda(cuda.value) : "";
-  const std::string for_gpu =
-      c.gpu->arch.known() ? c.catalog.oldest_driver_for(c.gpu->arch.value) : "";
-  const Evidence has_driver{"the driver is " + driver.value, driver.source};
-  if (!driver.known()) {
-    if (!c.host.described)
-      out.push_back(not_checked("the NVIDIA driver's version is unknown", {c.gpu_evidence()},
-                                "Give it with --driver, or run gpuwhy on that machine."));
-  } else if (!needed.empty() && older_than(driver.value, needed)) {
-    out.push_back({.code = "driver-too-old",
-                   .message = strf("driver {} is too old for CUDA {}, which needs {} or later",
-                                   driver.value, Version(cuda.value).part(0), needed),
-                   .evidence = {has_driver, c.backend_evidence()},
-                   .remedy = upgrade_or_replace(c, needed)});
-  } else if (driver.source == "--driver" && !for_gpu.empty() && older_than(driver.value, for_gpu)) {
-    out.push_back({.code = "driver-too-old",
-                   .message = strf("driver {} is older than {}, which needs {} or later",
-                                   driver.value, describe(*c.gpu), for_gpu),
-                   .evidence = {has_driver, c.gpu_evidence()},
-                   .remedy = steps(strf("Upgrade the driver to {} or later.", for_gpu))});
-  } else if (needed.empty() && cuda.known() &&
-             Version(cuda.value) > Version(c.catalog.cuda_toolkits.empty()
-                                               ? ""
-                                               : c.catalog.cuda_toolkits.back().cuda)) {
-    out.push_back(not_checked(
-        strf("the catalog does not say which driver CUDA {} needs", cuda.value),
-        {c.backend_evidence(), has_driver}, "Run 'gpuwhy verify', or use a newer gpuwhy."));
-  } else {
-    check_ptx(c, driver, out);
-  }
+  if (!needed.empty() && older_than(driver.value, needed))
+    return holds({.message = strf("driver {} is too old for CUDA {}, which needs {} or later",
+                                  driver.value, Version(cuda.value).part(0), needed),
+                  .evidence = {driver_evidence(driver), c.backend_evidence()},
+                  .remedy = upgrade_or_replace(c, needed)});
+  if (auto finding = older_than_gpu(c, driver)) return holds(std::move(*finding));
+  // A message that names no package may be from another than the one that the text shows.
+  const bool may_be_others = c.symptom && c.symptom->package.empty() && !c.has_files();
+  if (!cuda.known() || may_be_others) return against_any_cuda(c, driver);
+  if (needed.empty() && Version(cuda.value) > Version(newest_cuda(c.catalog)))
+    return lacking(strf("the catalog does not say which driver CUDA {} needs", cuda.value),
+                   {c.backend_evidence(), driver_evidence(driver)}, kVerifyOrUpdate);
+  return refuted();
+}
+
+Answer driver_too_old(const Case& c) {
+  if (const auto level = parse_int(c.detail("driver_api"))) return by_api_level(c, *level);
+  if (!c.on_own_vendor()) return without_own_gpu(c);
+  if (c.on(Vendor::amd)) return inapplicable();  // amdgpu has no version that ROCm asks for
+  if (!c.on(Vendor::nvidia)) return unknown();
+  // A Jetson's driver comes with its system software, and is not numbered like the others.
+  if (c.host.system.jetson.known()) return assumed();
+  if (c.found_gpu()) return refuted();  // perhaps through a compatibility library
+  const Fact<std::string> driver = c.driver_version();
+  if (driver.known()) return against_own_cuda(c, driver);
+  if (c.host.described) return assumed();
+  return lacking("the NVIDIA driver's version is unknown", {c.gpu_evidence()},
+                 "Give it with --driver, or run gpuwhy on that machine.");
+}
+
+Answer against_ptx(const Case& c, const std::string& ptx, const Evidence& relies_on) {
+  const Fact<std::string> driver = c.driver_version();
+  const Version needed(c.catalog.driver_for_ptx(ptx));
+  if (needed.empty())
+    return lacking(strf("the catalog does not say which driver compiles PTX {}", ptx), {relies_on},
+                   kVerifyOrUpdate);
+  if (Version(driver.value).part(0) >= needed.part(0)) return unknown();
+  return holds({.message = strf("driver {} cannot compile the PTX that {} relies on for this GPU",
+                                driver.value, describe(c.package)),
+                .evidence = {c.gpu_evidence(), relies_on, driver_evidence(driver)},
+                .remedy = upgrade_or_replace(c, needed.head(1))});
+}
+
+/// A program can also write PTX as it runs, so nothing refutes this.
+Answer ptx_too_new(const Case& c) {
+  if (!c.on(Vendor::nvidia) || c.host.system.jetson.known() || !c.driver_version().known())
+    return unknown();
+  if (const Coverage& coverage = c.coverage();
+      coverage.kind == Coverage::Kind::jit && !coverage.ptx_version.empty())
+    return against_ptx(c, coverage.ptx_version,
+                       {strf("its only code for this GPU is PTX {}", coverage.ptx_version),
+                        coverage.library->path});
+  const Fact<std::string>& cuda = c.package.runtime_version;
+  const std::string ptx = c.symptom && cuda.known() ? c.catalog.ptx_for_cuda(cuda.value) : "";
+  return ptx.empty() ? unknown() : against_ptx(c, ptx, c.backend_evidence());
 }
 
 }  // namespace
 
-Rule driver_version_rule() {
-  return {{{"driver-too-old", Severity::error,
-            "The NVIDIA driver is older than the build's major version of CUDA: 11 needs driver "
-            "450, 12 needs 525 and 13 needs 580. Within a major version, a newer build runs on an "
-            "older driver.",
-            "Upgrade the driver, or install a build for an older CUDA."},
-           {"ptx-too-new", Severity::error,
-            "The build has only PTX for this GPU, written by a newer toolkit than the driver can "
-            "compile. That gives CUDA error 222.",
-            "Upgrade the driver, or install a build with machine code for the GPU."}},
-          check};
+Rules driver_version_rules() {
+  return {
+{{Code::driver_too_old, Severity::error, "The NVIDIA driver is older than the build's major version of CUDA: 11 needs driver 450, 12 needs 525 and 13 needs 580. Within a major version, a newer build runs on an older driver.", "Upgrade the driver, or install a build for an older CUDA."}, driver_too_old, Duty::required},
+{{Code::ptx_too_new, Severity::error, "The build has only PTX for this GPU, written by a newer toolkit than the driver can compile. That gives CUDA error 222.", "Upgrade the driver, or install a build with machine code for the GPU."}, ptx_too_new},
+  };
 }
 
 }  // namespace gpuwhy

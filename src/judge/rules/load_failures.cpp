@@ -1,74 +1,50 @@
 #include "judge/rules/load_failures.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
-
+#include "base/demangle.h"
 #include "base/path.h"
 
 namespace gpuwhy {
-
 namespace {
 
-/// A bound on how many times longer demangling can make a name. Back-references can treble it for
-/// every three of them, and each expansion of a pack can multiply it by the pack's length.
-double most_growth(std::string_view name) {
-  double growth = 1;
-  for (; !name.empty(); name.remove_prefix(1)) {
-    const size_t end = name.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRUVWXYZ", 1);
-    if (starts_with_any(name, {"S", "T"}) && end < name.size() && name[end] == '_') growth *= 1.45;
-    if (starts_with_any(name, {"Dp", "sp"})) growth *= 100;
-  }
-  return growth;
+const char* what_it_cannot(const Case& subject) {
+  if (subject.build.kind == TargetKind::program) return "start";
+  return subject.package.framework == Framework::file ? "be loaded" : "be imported";
+}
+
+Remedy take_out_of(const Case& subject, const std::string& name, const Strings& removed,
+                   const Strings& kept) {
+  const std::string text =
+      strf("Take {} out of {}, here and wherever it is set.",
+           removed[0].empty() ? "the empty entry" : prose_list(removed, 3), name);
+  // A pasted value may refer to variables, or be no path at all.
+  if (!subject.has_files() && join(kept, "").find_first_of("$~`") != std::string::npos)
+    return linux_steps(text);
+  return for_linux(kept.empty() ? unset_variable(text, name)
+                                : set_variable(text, name, join(kept, ":")));
 }
 
 }  // namespace
 
-std::string demangle(const std::string& symbol) {
-  constexpr size_t kLongestInput = 512;
-  constexpr double kMostGrowth = 50'000;
-  constexpr size_t kLongestShown = 160;
-  const std::string name(before(symbol, "@"));
-  if (!name.starts_with("_Z") || name.size() > kLongestInput || most_growth(name) > kMostGrowth)
-    return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  if (!text) return symbol;
-  const std::string_view plain = text.get();
-  return plain.size() > kLongestShown ? std::string(plain.substr(0, kLongestShown)) + "..."
-                                      : std::string(plain);
-}
-
-std::vector<const Load*> failures(const Case& subject, LoadStatus status) {
-  std::vector<const Load*> found = subject.loads();
-  std::erase_if(found, [&](const Load* load) {
-    return load->status != status || load->need == Need::optional;
-  });
+Loads failures(const Case& subject, LoadStatus status) {
+  Loads found;
+  for (const Load* load : subject.loads)
+    if (load->status == status && load->need != Need::optional) found.push_back(load);
   std::ranges::stable_sort(found, {}, &Load::need);
   return found;
 }
 
-Finding load_finding(const Case& subject, const Load& load, std::string code,
-                     const std::string& cause) {
-  Finding finding{.code = std::move(code)};
-  const Package& package = subject.package;
-  const std::string& name = package.installed_as();
-  if (load.need == Need::import) {
-    const char* verb = subject.build.kind == "program" ? "start"
-                       : package.framework == "file"   ? "be loaded"
-                                                       : "be imported";
-    finding.message = strf("{} cannot {}: {}", name, verb, cause);
-  } else if (load.need == Need::feature) {
-    finding.severity = Severity::warning;
-    finding.message = strf("in {}, {} will fail: {}", name, load.feature, cause);
-  } else if (!subject.gpu && package.also_for_cpu) {
-    finding.severity = Severity::note;
-    finding.message = strf("{} could not use a GPU if there were one: {}", name, cause);
-  } else {
-    finding.message = strf("{} cannot use the GPU: {}", name, cause);
-  }
-  return finding;
+Finding load_finding(const Case& subject, const Load& load, const std::string& cause) {
+  if (!subject.has_files()) return {.message = cause};  // a message does not say what needed it
+  const std::string& name = subject.package.installed_as();
+  if (load.need == Need::import)
+    return {.message = strf("{} cannot {}: {}", name, what_it_cannot(subject), cause)};
+  if (load.need == Need::feature)
+    return {.severity = Severity::warning,
+            .message = strf("in {}, {} will fail: {}", name, load.feature, cause)};
+  if (!subject.gpu && subject.package.also_for_cpu)
+    return {.severity = Severity::note,
+            .message = strf("{} could not use a GPU if there were one: {}", name, cause)};
+  return {.message = strf("{} cannot use the GPU: {}", name, cause)};
 }
 
 Load first_load_of(const Case& subject, const Load& load) {
@@ -95,22 +71,29 @@ Evidence unresolved_evidence(const Load& load) {
 std::optional<Remedy> remove_from_search(const Case& subject, const Load& load) {
   const bool preloaded = load.reason == Via::preload;
   const std::string name = preloaded ? "LD_PRELOAD" : "LD_LIBRARY_PATH";
-  const std::string& culprit = preloaded ? load.soname : load.search_folder;
   if ((!preloaded && load.reason != Via::ld_library_path) ||
       !subject.build.variables.contains(name))
     return std::nullopt;
+  const std::string& culprit = preloaded ? load.soname : load.search_folder;
   Strings kept = words(lookup(subject.build.variables, name), preloaded ? ": " : ":;");
   std::erase(kept, culprit);
-  const std::string text = strf("Take {} out of {}, here and wherever it is set.",
-                                culprit.empty() ? "the empty entry" : culprit, name);
-  return kept.empty() ? unset_variable(text, name) : set_variable(text, name, join(kept, ":"));
+  return take_out_of(subject, name, {culprit}, kept);
 }
 
-Remedy reinstall(const Case& subject, std::string text) {
-  if (subject.package.framework == "file") return steps(std::move(text));
-  return {.kind = Remedy::Kind::reinstall,
-          .text = std::move(text),
-          .install = {subject.package.installed_as()}};
+std::optional<Remedy> prune_search_path(const Case& subject,
+                                        bool (*is_culprit)(const std::string&)) {
+  Strings kept;
+  Strings removed;
+  for (const std::string& entry : words(lookup(subject.build.variables, "LD_LIBRARY_PATH"), ":"))
+    (is_culprit(entry) ? removed : kept).push_back(entry);
+  if (removed.empty()) return std::nullopt;
+  return take_out_of(subject, "LD_LIBRARY_PATH", removed, kept);
+}
+
+Remedy reinstall(const Case& subject, std::string text, const std::string& owner) {
+  if (subject.package.framework == Framework::file) return steps(std::move(text));
+  return {std::move(text),
+          change::Reinstall{.install = {owner.empty() ? subject.package.installed_as() : owner}}};
 }
 
 const Alternative* suitable_alternative(const Load& load) {

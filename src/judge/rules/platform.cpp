@@ -1,3 +1,4 @@
+// Whether the build is for this CPU, C library and Python.
 #include "base/path.h"
 #include "base/version.h"
 #include "judge/rules/load_failures.h"
@@ -6,115 +7,115 @@
 namespace gpuwhy {
 namespace {
 
-constexpr const char* kCode = "platform-mismatch";
 constexpr const char* kReinstall =
     "Install it with this machine's own Python, so that the installer picks a build that fits.";
+constexpr const char* kNewerGlibc = "Use an older build, or run it in a container with a newer glibc.";
 
 bool lacks_glibc(const Load& load) {
   return !load.missing_versions.empty() && load.missing_versions[0].starts_with("GLIBC_");
 }
+
 bool lacks_python(const Load& load) {
   return !load.missing_symbols.empty() && starts_with_any(load.missing_symbols[0], {"Py", "_Py"});
 }
 
-std::optional<Finding> against_machine(const Case& c) {
-  const System& system = c.host.system;
-  const auto mismatch = [&](std::string message, std::vector<Evidence> evidence, const char* fix) {
-    return Finding{.code = kCode,
-                   .message = std::move(message),
-                   .evidence = std::move(evidence),
-                   .remedy = steps(fix)};
-  };
-  const Fact<std::string>& needed = c.build.glibc_needed;
-  if (c.build.cpu.known() && system.cpu.known() && c.build.cpu.value != system.cpu.value)
-    return mismatch(
-        strf("the build is for {}, and the machine is {}", c.build.cpu.value, system.cpu.value),
-        {{"the build is for " + c.build.cpu.value, c.build.cpu.source},
-         {"the machine is " + system.cpu.value, system.cpu.source}},
-        "Use a build for the machine's CPU.");
-  if (needed.known() &&
-      (system.glibc.absent() ||
-       (system.glibc.known() && Version(needed.value) > Version(system.glibc.value))) &&
-      !c.same_machine())
-    return mismatch(
-        strf("the build needs glibc {}, and the machine has {}", needed.value,
-             system.glibc.known() ? system.glibc.value : "another C library"),
-        {{"it needs glibc " + needed.value, needed.source},
-         {"the machine has " + (system.glibc.known() ? "glibc " + system.glibc.value : "no glibc"),
-          system.glibc.source}},
-        "Use an older build, or run it in a container with a newer glibc.");
-  return std::nullopt;
+std::optional<Finding> other_cpu(const Case& c) {
+  const Fact<std::string>& built = c.build.cpu;
+  const Fact<std::string>& cpu = c.host.system.cpu;
+  if (!built.known() || !cpu.known() || built.value == cpu.value) return std::nullopt;
+  return Finding{.message = strf("the build is for {}, and the machine is {}", built.value, cpu.value),
+                 .evidence = {{"the build is for " + built.value, built.source},
+                              {"the machine is " + cpu.value, cpu.source}},
+                 .remedy = steps("Use a build for the machine's CPU.")};
 }
 
-std::optional<Finding> from_loads(const Case& c) {
+std::optional<Finding> older_glibc(const Case& c) {
+  const Fact<std::string>& needed = c.build.glibc_needed;
+  const Fact<std::string>& glibc = c.host.system.glibc;
+  // On the machine itself, the loads show exactly what is lacking.
+  if (!needed.known() || glibc.unknown() || c.same_machine()) return std::nullopt;
+  if (glibc.known() && Version(needed.value) <= Version(glibc.value)) return std::nullopt;
+  return Finding{
+      .message = strf("the build needs glibc {}, and the machine has {}", needed.value,
+                      glibc.known() ? glibc.value : "another C library"),
+      .evidence = {{"it needs glibc " + needed.value, needed.source},
+                   {"the machine has " + (glibc.known() ? "glibc " + glibc.value : "no glibc"),
+                    glibc.source}},
+      .remedy = linux_steps(kNewerGlibc)};
+}
+
+std::optional<Finding> other_python(const Case& c) {
   const Fact<std::string>& python = c.build.python.version;
   const Fact<std::string>& tag = c.package.python_tag;
-  if (tag.known() && python.known() && tag.value != python.value)
-    return Finding{.code = kCode,
-                   .message = strf("{} is built for Python {}, and this is Python {}",
-                                   describe(c.package), tag.value, python.value),
-                   .evidence = {{"its modules are tagged for Python " + tag.value, tag.source},
-                                {"Python is " + python.value, python.source}},
-                   .remedy = reinstall(c, kReinstall)};
+  if (!tag.known() || !python.known() || tag.value == python.value) return std::nullopt;
+  return Finding{.message = strf("{} is built for Python {}, and this is Python {}",
+                                 describe(c.package), tag.value, python.value),
+                 .evidence = {{"its modules are tagged for Python " + tag.value, tag.source},
+                              {"Python is " + python.value, python.source}},
+                 .remedy = reinstall(c, kReinstall)};
+}
+
+std::optional<Finding> foreign_library(const Case& c) {
   for (const Load* load : failures(c, LoadStatus::foreign)) {
     if (suitable_alternative(*load)) continue;
-    Finding finding =
-        load_finding(c, *load, kCode, strf("{} is for another platform", base_name(load->soname)));
+    Finding finding = load_finding(c, *load, base_name(load->soname) + " is for another platform");
     finding.evidence = {{load->problem, load->winner.empty() ? load->requester : load->winner}};
     finding.remedy = reinstall(c, kReinstall);
     return finding;
   }
+  return std::nullopt;
+}
+
+std::optional<Finding> foreign_symbols(const Case& c) {
   for (const Load* load : failures(c, LoadStatus::unresolved)) {
     if (!lacks_glibc(*load) && !lacks_python(*load)) continue;
-    Finding finding =
-        load_finding(c, *load, kCode,
-                     lacks_glibc(*load) ? "it needs a newer glibc"
-                                        : "it was built for another version of Python");
+    Finding finding = load_finding(c, *load,
+                                   lacks_glibc(*load) ? "it needs a newer glibc"
+                                                      : "it was built for another version of Python");
     finding.evidence = {unresolved_evidence(*load)};
     // The file that asks for too much may be one that a search path put in the way.
     const auto stray = remove_from_search(
         c, first_load_of(c, Load{.package = load->package, .winner = load->requester}));
     finding.remedy =
-        stray ? *stray
-        : lacks_python(*load)
-            ? reinstall(c, kReinstall)
-            : steps("Use an older build, or run it in a container with a newer glibc.");
+        stray.value_or(lacks_python(*load) ? reinstall(c, kReinstall) : linux_steps(kNewerGlibc));
     return finding;
   }
   return std::nullopt;
 }
 
-void check(const Case& c, Findings& out) {
-  if (auto finding = against_machine(c))
-    out.push_back(std::move(*finding));
-  else if (auto other = from_loads(c))
-    out.push_back(std::move(*other));
+Answer platform_mismatch(const Case& c) {
+  for (const auto look : {other_cpu, older_glibc, other_python, foreign_library, foreign_symbols})
+    if (auto finding = look(c)) return holds(std::move(*finding));
+  const System& system = c.host.system;
+  if (c.gpu && !system.cpu.known() && !is_account(c.host))
+    return not_captured(c, "/proc/sys/kernel/arch", "the machine's CPU is unknown");
+  const bool glibc_open = c.build.glibc_needed.known() && system.glibc.unknown();
+  const bool all_read = c.has_files() && c.build.cpu.known() && system.cpu.known() && !glibc_open;
+  return all_read ? refuted() : assumed();
+}
 
+Answer executable_stack(const Case& c) {
+  Findings found;
   for (const Load* load : failures(c, LoadStatus::executable_stack)) {
-    Finding finding = load_finding(c, *load, "executable-stack",
-                                   base_name(load->winner) + " asks for an executable stack");
+    Finding& finding = found.emplace_back(
+        load_finding(c, *load, base_name(load->winner) + " asks for an executable stack"));
     finding.evidence = {{load->problem, load->winner}};
-    finding.remedy = steps(
+    finding.remedy = linux_steps(
         "Upgrade the package, or clear the flag with patchelf 0.18 or later. The request is nearly "
-        "always an accident of linking.",
-        {{"patchelf", "--clear-execstack", load->winner}});
-    out.push_back(std::move(finding));
+        "always an accident of linking.");
+    if (load->winner.starts_with('/'))
+      finding.remedy.commands = {{"patchelf", "--clear-execstack", load->winner}};
   }
+  return holds_if_any(std::move(found), refuted_by_files(c));
 }
 
 }  // namespace
 
-Rule platform_rule() {
-  return {{{kCode, Severity::error,
-            "The build is for another CPU, Python version or C library, or needs a newer glibc. "
-            "Environments that were copied between machines, or whose Python was upgraded, end up "
-            "like this.",
-            "Install it again with this machine's Python, or use an older build."},
-           {"executable-stack", Severity::error,
-            "From version 2.41, glibc refuses to dlopen a library that asks for an executable "
-            "stack. Some older wheels ask by accident.",
-            "Upgrade the package, or clear the flag with `patchelf --clear-execstack`."}},
-          check};
+Rules platform_rules() {
+  return {
+{{Code::platform_mismatch, Severity::error, "The build is for another CPU, Python version or C library, or needs a newer glibc. Environments that were copied between machines, or whose Python was upgraded, end up like this.", "Install it again with this machine's Python, or use an older build."}, platform_mismatch, Duty::required},
+{{Code::executable_stack, Severity::error, "From version 2.41, glibc refuses to dlopen a library that asks for an executable stack. Some older wheels ask by accident.", "Upgrade the package, or clear the flag with `patchelf --clear-execstack`."}, executable_stack},
+  };
 }
 
 }  // namespace gpuwhy

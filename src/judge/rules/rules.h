@@ -1,35 +1,36 @@
-// All the rules. Each file in this folder holds one rule or close family, with its manual.
+// All the rules. Each file in this folder holds one close family, with its manuals.
 #pragma once
 
-#include "judge/case.h"
+#include "judge/rules/rule.h"
 
 namespace gpuwhy {
 
-Rule unreadable_rule();
-Rule conflicts_rule();
-Rule platform_rule();
-Rule wrong_build_rule();
-Rule torch_dependents_rule();
-Rule missing_libraries_rule();
-Rule unresolved_symbols_rule();
-Rule kernel_driver_rule();
-Rule device_access_rule();
-Rule driver_libraries_rule();
-Rule nvidia_services_rule();
-Rule visibility_rule();
-Rule driver_version_rule();
-Rule image_requirement_rule();
-Rule gpu_code_rule();
-Rule kernel_files_rule();
-Rule build_features_rule();
+Rules amd_target_rules();
+Rules build_feature_rules();
+Rules conflict_rules();
+Rules dependent_rules();
+Rules device_access_rules();
+Rules driver_library_rules();
+Rules driver_version_rules();
+Rules gpu_code_rules();
+Rules image_rules();
+Rules installing_rules();
+Rules job_rules();
+Rules kernel_driver_rules();
+Rules missing_library_rules();
+Rules nvidia_service_rules();
+Rules override_rules();
+Rules platform_rules();
+Rules unreadable_rules();
+Rules unresolved_symbol_rules();
+Rules visibility_rules();
+Rules wrong_build_rules();
 
-/// In the order that their findings are shown: causes before what can follow from them.
-const std::vector<Rule>& all_rules();
-
-/// The findings of every rule on one case, without those that another of them explains.
-Findings apply_rules(const Case& subject);
-
-/// The place of a code in that order.
-size_t rank_of(std::string_view code);
+inline constexpr std::array kRuleFamilies{
+    amd_target_rules,    build_feature_rules,  conflict_rules,        dependent_rules,
+    device_access_rules, driver_library_rules, driver_version_rules,  gpu_code_rules,
+    image_rules,         installing_rules,     job_rules,             kernel_driver_rules,
+    missing_library_rules, nvidia_service_rules, override_rules,      platform_rules,
+    unreadable_rules,    unresolved_symbol_rules, visibility_rules,   wrong_build_rules};
 
 }  // namespace gpuwhy

@@ -13,14 +13,14 @@ std::string core_library(const Survey& survey, const Process& process, const std
 
 /// Older releases import their model converters, and with them torch, whenever torch is there.
 bool imports_torch(const Survey& survey, const std::string& folder) {
-  return contains(survey.tree.text(folder + "/__init__.py"),
+  return contains(survey.text(folder + "/__init__.py"),
                   "\nfrom ctranslate2 import converters");
 }
 
 void read_faster_whisper(Survey& survey) {
   const std::string folder = survey.site.module_folder("faster_whisper");
   if (folder.empty()) return;
-  Package package = survey.new_package("faster-whisper", "faster-whisper", folder,
+  Package package = survey.new_package("faster-whisper", Framework::faster_whisper, folder,
                                        survey.site.find("faster-whisper"));
   package.parent = "ctranslate2";
   Importer(survey, package).finish();
@@ -32,7 +32,7 @@ void read_ctranslate2(Survey& survey) {
   const std::string folder = survey.site.module_folder("ctranslate2");
   if (folder.empty()) return;
   Package package =
-      survey.new_package("ctranslate2", "ctranslate2", folder, survey.site.find("ctranslate2"));
+      survey.new_package("ctranslate2", Framework::ctranslate2, folder, survey.site.find("ctranslate2"));
   package.also_for_cpu = true;
   Importer importer(survey, package);
   const auto torch = survey.imported.find("torch");

@@ -31,7 +31,7 @@ void read_torch_settings(Survey& survey, const Strings& roots, const Process& pr
 /// ONNX Runtime's C library, with the providers beside it.
 void read_onnxruntime_library(Survey& survey, const std::string& path);
 /// ggml's GPU backends, whether linked in or lying in one of `folders` to be opened at run time.
-void load_ggml_backends(Survey& survey, Importer& importer, Package& package,
-                        const Strings& folders);
+/// Each is a variant.
+void load_ggml_backends(Survey& survey, Importer& importer, const Strings& folders);
 
 }  // namespace gpuwhy

@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/backends.h"
 
 namespace gpuwhy {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 /// The plug-in lists its preloads as _load("folder", ["soname", ...]).
 void preload_wheels(const Survey& survey, const std::string& plugin_folder, Importer& importer) {
   for (const Strings& strings :
-       quoted_strings_by_line(survey.tree.text(plugin_folder + "/__init__.py")))
+       quoted_strings_by_line(survey.text(plugin_folder + "/__init__.py")))
     for (size_t i = 1; i < strings.size(); ++i)
       if (strings[i].starts_with("lib") && is_library_name(strings[i]))
         if (const Strings found =
@@ -37,7 +38,7 @@ void load_cuda_libraries(const Survey& survey, const std::string& plugin, int ma
 void read_jax(Survey& survey) {
   const std::string folder = survey.site.module_folder("jaxlib");
   if (folder.empty()) return;
-  Package package = survey.new_package("jax", "jax", folder, survey.site.find("jax"));
+  Package package = survey.new_package("jax", Framework::jax, folder, survey.site.find("jax"));
   for (const Installed& part : survey.site.installed())
     if (part.distribution.name == "jaxlib" ||
         matches("jax-[cr][uo][dc][am]*", part.distribution.name))
@@ -54,6 +55,8 @@ void read_jax(Survey& survey) {
         add_library(survey, package, path, Role::primary);
     if (package.libraries.empty())
       package.backend.set(Backend::cpu, "jax_plugins, which has no CUDA or ROCm plug-in");
+    if (const Strings others = survey.site.glob("jax_plugins/*/*.so"); !others.empty())
+      package.backend.set_unknown(unjudged_route(base_name(others[0])));
     return importer.finish();
   }
 

@@ -1,6 +1,7 @@
 // llama.cpp, as conda installs it, and llama-cpp-python, which bundles it or uses conda's.
 #include "base/path.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/backends.h"
 
 namespace gpuwhy {
 namespace {
@@ -11,14 +12,13 @@ void read_llama(Survey& survey, Package package, const std::string& folder) {
   // Before ggml was split by backend, the kernels were in these two.
   for (const char* name : {"/libllama.so", "/libggml.so"})
     add_library(survey, package, folder + name, Role::primary);
-  load_ggml_backends(survey, importer, package, {folder, parent_of(folder) + "/bin"});
+  load_ggml_backends(survey, importer, {folder, parent_of(folder) + "/bin"});
   importer.finish();
 }
 
 }  // namespace
 
-void load_ggml_backends(Survey& survey, Importer& importer, Package& package,
-                        const Strings& folders) {
+void load_ggml_backends(Survey& survey, Importer& importer, const Strings& folders) {
   const auto backend_file = [&](const char* name) {
     if (const Mapped* linked = importer.process().find(strf("libggml-{}.so*", name)))
       return linked->path;
@@ -27,19 +27,17 @@ void load_ggml_backends(Survey& survey, Importer& importer, Package& package,
         return path;
     return std::string();
   };
-  for (const auto& [name, backend] : {std::pair("cuda", Backend::cuda), {"hip", Backend::rocm}}) {
-    const std::string path = backend_file(name);
+  for (const auto& entry : {std::pair("cuda", Backend::cuda), {"hip", Backend::rocm}}) {
+    const std::string path = backend_file(entry.first);
     if (path.empty()) continue;
-    package.backend.set(backend, path);
-    add_library(survey, package, path, Role::primary);
-    if (importer.load(path, {.need = Need::gpu}) && backend == Backend::cuda)
-      importer.load_driver(path);
-    return;
+    importer.add_variant({{FactState::known, entry.second, path}}, [&] {
+      importer.add_own_library(path);
+      if (importer.load(path, {.need = Need::gpu}) && entry.second == Backend::cuda) importer.load_driver(path);
+    });
   }
   for (const char* name : {"vulkan", "opencl", "sycl"})
     if (const std::string path = backend_file(name); !path.empty())
-      package.backend.set_unknown(
-          strf("it reaches GPUs through {}, which gpuwhy does not judge", base_name(path)));
+      return importer.add_variant({{.source = unjudged_route(base_name(path))}}, [] {});
 }
 
 void read_llama_cpp(Survey& survey) {
@@ -49,12 +47,12 @@ void read_llama_cpp(Survey& survey) {
     for (const std::string& candidate : {module + "/lib", module, shared})
       if (folder.empty() && survey.tree.exists(candidate + "/libllama.so")) folder = candidate;
     read_llama(survey,
-               survey.new_package("llama-cpp-python", "llama.cpp", module,
+               survey.new_package("llama-cpp-python", Framework::llama_cpp, module,
                                   survey.site.find("llama-cpp-python")),
                folder.empty() ? module + "/lib" : folder);
   } else if (const Installed* installed = survey.site.find("llama-cpp");
              installed && survey.tree.exists(shared + "/libllama.so")) {
-    read_llama(survey, survey.new_package("llama-cpp", "llama.cpp", shared, installed), shared);
+    read_llama(survey, survey.new_package("llama-cpp", Framework::llama_cpp, shared, installed), shared);
   }
 }
 

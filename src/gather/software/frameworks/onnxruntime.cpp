@@ -4,6 +4,7 @@
 #include "base/version.h"
 #include "formats/ort_providers.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/backends.h"
 
 namespace gpuwhy {
 namespace {
@@ -80,10 +81,11 @@ void read_providers(Survey& survey, Importer& importer, const std::string& core,
     return listed ? has(*listed, p.name) : survey.tree.exists(path_join(folder, p.library));
   });
   if (provider == std::end(kProviders)) {
-    if (has(package.providers, "WebGpuExecutionProvider"))
-      package.backend.set_unknown("it reaches GPUs through WebGPU, which gpuwhy does not judge");
-    else if (listed)
-      package.backend.set(Backend::cpu, "the provider table of " + core);
+    if (listed) package.backend.set(Backend::cpu, "the provider table of " + core);
+    for (const std::string& name : package.providers)
+      if (const std::string_view route = before(name, "ExecutionProvider");
+          one_of(route, {"WebGpu", "OpenVINO", "Dml", "CoreML", "NvTensorRTRTX"}))
+        package.backend.set_unknown(unjudged_route(route == "WebGpu" ? "WebGPU" : route));
     return;
   }
   const std::string path = path_join(folder, provider->library);
@@ -91,7 +93,7 @@ void read_providers(Survey& survey, Importer& importer, const std::string& core,
   add_library(survey, package, path, Role::primary);
 
   if (provider->backend == Backend::cuda &&
-      contains(survey.tree.text(package.path + "/__init__.py"), "def preload_dlls"))
+      contains(survey.text(package.path + "/__init__.py"), "def preload_dlls"))
     importer.allow_prelude("onnxruntime.preload_dlls()",
                            after_preload_dlls(survey, cuda_major_of(survey, path)));
   importer.allow_torch_first();
@@ -121,17 +123,17 @@ void read_onnxruntime(Survey& survey) {
   }
 
   const StringMap info =
-      parse_assignments(survey.tree.text(folder + "/capi/build_and_package_info.py"));
+      parse_assignments(survey.text(folder + "/capi/build_and_package_info.py"));
   if (const Installed* named = survey.site.find(normalize_name(lookup(info, "package_name"))))
     installed = named;
   for (const Installed& other : survey.site.installed())
     if (other.distribution.name.starts_with("onnxruntime") &&
         std::ranges::any_of(other.files, [&](const auto& f) { return is_under(f.path, folder); }))
       survey.claim(&other);
-  Package package = survey.new_package("onnxruntime", "onnxruntime", folder, installed);
+  Package package = survey.new_package("onnxruntime", Framework::onnxruntime, folder, installed);
   if (package.version.empty())
     package.version =
-        lookup(parse_assignments(survey.tree.text(folder + "/__init__.py")), "__version__");
+        lookup(parse_assignments(survey.text(folder + "/__init__.py")), "__version__");
 
   Importer importer(survey, package);
   const std::string module = importer.import(folder + "/capi", "onnxruntime_pybind11_state");
@@ -145,7 +147,7 @@ void read_onnxruntime(Survey& survey) {
 }
 
 void read_onnxruntime_library(Survey& survey, const std::string& path) {
-  Package package = survey.new_package("onnxruntime", "onnxruntime", path, nullptr);
+  Package package = survey.new_package("onnxruntime", Framework::onnxruntime, path, nullptr);
   if (const Object* object = survey.objects.get(path).value_or(nullptr); object && object->dynamic)
     for (const VersionDefinition& version : object->dynamic->versions)
       if (version.name.starts_with("VERS_")) package.version = after(version.name, "VERS_");

@@ -3,7 +3,6 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "gather/software/frameworks/frameworks.h"
-#include "gather/software/libraries.h"
 
 namespace gpuwhy {
 namespace {
@@ -12,9 +11,12 @@ struct Binary {
   const Installed* owner;
   std::string path;
   uint64_t size = 0;
-  bool has_code = false;
+  Outline outline;
   bool needs_torch = false;
+
+  bool has_code() const { return !outline.backends.empty(); }
 };
+using Binaries = std::vector<const Binary*>;
 
 /// These only carry libraries for other packages, and are judged where those load them.
 bool is_vendor_wheel(const std::string& name) {
@@ -22,11 +24,10 @@ bool is_vendor_wheel(const std::string& name) {
                                 "cutensor", "libcu", "triton", "pytorch-triton"});
 }
 
-void examine(const Tree& tree, Binary& binary) {
-  binary.has_code = has_gpu_code(tree, binary.path);
-  binary.size = tree.stat(binary.path).value_or(FileInfo()).size;
-  const Strings needed = with_elf(tree, binary.path, read_dynamic).value_or(Dynamic()).needed;
-  binary.needs_torch = std::ranges::any_of(needed, is_torch_library);
+void examine(const Survey& survey, Binary& binary) {
+  binary.outline = outline_of(survey.tree, survey.format, binary.path);
+  binary.size = survey.tree.stat(binary.path).value_or(FileInfo()).size;
+  binary.needs_torch = std::ranges::any_of(imports_of(survey.tree, survey.format, binary.path), is_torch_library);
 }
 
 /// A package may well load its dependencies by path first, so any that lie in the environment are
@@ -50,9 +51,17 @@ void preload_from_environment(Survey& survey, const std::vector<Binary>& own,
   }
 }
 
+Strings libraries_of(const Survey& survey, const Installed& installed) {
+  UnreadList unread;
+  Strings paths = survey.site.libraries_of(installed, unread);
+  for (const Unread& entry : unread)
+    if (entry.error.denied()) survey.build.notes.push_back(entry.path + ": " + entry.error.message);
+  return paths;
+}
+
 /// Its libraries, and the files that may be programs.
 Strings binaries_of(const Survey& survey, const Installed& installed) {
-  Strings paths = survey.site.libraries_of(installed);
+  Strings paths = libraries_of(survey, installed);
   for (const RecordEntry& file : parse_record(survey.tree.text(installed.info + "/RECORD"), {""})) {
     const std::string path = normalize(path_join(installed.folder, file.path));
     const bool executable = (survey.tree.stat(path).value_or(FileInfo()).mode & 0100) != 0;
@@ -62,50 +71,82 @@ Strings binaries_of(const Survey& survey, const Installed& installed) {
   return paths;
 }
 
+/// Some ship one build of a module per torch, FFmpeg or GPU version and use whichever loads. So
+/// the package is broken only if none does, and then its largest is the one to blame.
+void load_any(Survey& survey, const std::vector<Binary>& all, Binaries modules, bool extension, Importer& importer) {
+  if (modules.empty()) return;
+  std::ranges::stable_sort(modules, std::greater(), &Binary::size);
+  const Fact<std::string>& python = survey.build.python.version;
+  for (const Binary* module : modules) {
+    if (!importer.ok()) break;
+    preload_from_environment(survey, all, module->path, importer);
+    const std::string tag = python_tag_of(base_name(module->path));
+    // torch opens its extensions by path, whichever Python they are named for.
+    if ((tag.empty() || extension || !python.known() || tag == python.value) && importer.try_load(module->path))
+      return;
+  }
+  const std::string& path = modules[0]->path;
+  LoadOptions options;
+  if (!extension) options = {.need = Need::feature, .feature = "whatever uses " + base_name(path)};
+  if (contains(base_name(path), ".cpython-"))
+    importer.import(parent_of(path), std::string(before(base_name(path), ".")), options);
+  else
+    importer.load(path, options);
+}
+
+/// Each with a library that has such code. That of the framework beside it comes first.
+std::vector<Variant> variants_among(const Binaries& with_code, const Build& build) {
+  std::map<Backend, std::string> found;
+  for (const Binary* binary : with_code)
+    for (const Backend backend : binary->outline.backends) found.emplace(backend, binary->path);
+  std::vector<Variant> variants;
+  for (const auto& [backend, path] : found) variants.push_back({{FactState::known, backend, path}});
+  std::ranges::stable_partition(variants, [&](const Variant& variant) {
+    return !build.packages.empty() && build.packages[0].backend.is(variant.backend.value);
+  });
+  return variants;
+}
+
+/// Without those that have code for other back ends only.
+Binaries usable_with(Backend backend, Binaries binaries) {
+  std::erase_if(binaries, [&](const Binary* binary) {
+    return !binary->outline.backends.empty() && !has(binary->outline.backends, backend);
+  });
+  return binaries;
+}
+
 void read_other(Survey& survey, const std::vector<Binary>& binaries) {
   const Installed& installed = *binaries[0].owner;
   const bool extension =
       std::ranges::any_of(binaries, &Binary::needs_torch) && survey.build.package("torch");
-  Package package =
-      survey.new_package(installed.distribution.name, extension ? "torch-extension" : "generic",
-                         parent_of(binaries[0].path), &installed);
+  Package package = survey.new_package(installed.distribution.name,
+                                       extension ? Framework::torch_extension : Framework::generic,
+                                       parent_of(binaries[0].path), &installed);
   package.also_for_cpu = true;
   if (extension) package.parent = "torch";
-  for (const Binary& binary : binaries)
-    if (binary.has_code && !survey.catalog.vendor_library(binary.path))
-      add_library(survey, package, binary.path, Role::primary);
-
-  // Some ship one build of a module per torch, FFmpeg or GPU version and use whichever loads. So
-  // the package is broken only if none does, and then its largest is the one to blame.
-  std::vector<const Binary*> modules;
-  for (const Binary& binary : binaries)
-    if (extension ? binary.needs_torch
-                  : binary.has_code && !survey.catalog.vendor_library(binary.path))
-      modules.push_back(&binary);
+  Binaries with_code;
+  Binaries modules;
+  for (const Binary& binary : binaries) {
+    const bool has_own_code = binary.has_code() && !survey.catalog.vendor_library(binary.path);
+    if (has_own_code) with_code.push_back(&binary);
+    if (extension ? binary.needs_torch : has_own_code) modules.push_back(&binary);
+  }
   if (modules.empty()) return;
-  std::ranges::stable_sort(modules, std::greater(), &Binary::size);
+
   Importer importer(survey, package);
-  bool any_loads = false;
-  for (const Binary* module : modules) {
-    if (any_loads || !importer.ok()) break;
-    preload_from_environment(survey, binaries, module->path, importer);
-    const std::string tag = python_tag_of(base_name(module->path));
-    // torch opens its extensions by path, whichever Python they are named for.
-    any_loads = (tag.empty() || extension || !survey.build.python.version.known() ||
-                 tag == survey.build.python.version.value) &&
-                importer.try_load(module->path);
+  const auto replay = [&](const Binaries& libraries, const Binaries& tried) {
+    for (const Binary* library : libraries) importer.add_own_library(library->path);
+    load_any(survey, binaries, tried, extension, importer);
+  };
+  const std::vector<Variant> variants = variants_among(with_code, survey.build);
+  if (variants.size() < 2) {
+    replay(with_code, modules);
+    return importer.finish();
   }
-  if (!any_loads) {
-    const std::string& path = modules[0]->path;
-    const LoadOptions options =
-        extension
-            ? LoadOptions()
-            : LoadOptions{.need = Need::feature, .feature = "whatever uses " + base_name(path)};
-    if (contains(base_name(path), ".cpython-"))
-      importer.import(parent_of(path), std::string(before(base_name(path), ".")), options);
-    else
-      importer.load(path, options);
-  }
+  for (const Variant& variant : variants)
+    importer.add_variant(variant, [&] {
+      replay(usable_with(variant.backend.value, with_code), usable_with(variant.backend.value, modules));
+    });
   importer.finish();
 }
 
@@ -116,9 +157,9 @@ void read_other_packages(Survey& survey) {
   for (const Installed& installed : survey.site.installed())
     if (!survey.is_claimed(installed) && !is_vendor_wheel(installed.distribution.name) &&
         !survey.build.package(installed.distribution.name))
-      for (std::string& path : survey.site.libraries_of(installed))
+      for (std::string& path : libraries_of(survey, installed))
         binaries.push_back({&installed, std::move(path)});
-  parallel_for(binaries.size(), [&](size_t i) { examine(survey.tree, binaries[i]); });
+  parallel_for(binaries.size(), [&](size_t i) { examine(survey, binaries[i]); });
 
   for (auto first = binaries.begin(); first != binaries.end();) {
     const auto last = std::find_if(first, binaries.end(),
@@ -140,15 +181,15 @@ void read_rest_of_wheels(Survey& survey) {
   for (const Installed& installed : survey.site.installed()) {
     const std::string& name = installed.distribution.name;
     const Package* known = survey.build.package(name);
-    const bool generic = known && one_of(known->framework, {"generic", "torch-extension"});
+    const bool generic = known && !profile_of(known->framework).recognised;
     if (!generic &&
         (survey.is_claimed(installed) || (is_vendor_wheel(name) && has(required, name))))
       continue;
     Package package =
-        generic ? *known : survey.new_package(name, "generic", installed.folder, &installed);
+        generic ? *known : survey.new_package(name, Framework::generic, installed.folder, &installed);
     for (const std::string& path : binaries_of(survey, installed))
       if ((is_vendor_wheel(name) || !survey.catalog.vendor_library(path)) &&
-          has_gpu_code(survey.tree, path))
+          survey.has_gpu_code(path))
         add_library(survey, package, path, Role::primary);
     if (generic)
       *std::ranges::find(packages, name, &Package::name) = std::move(package);

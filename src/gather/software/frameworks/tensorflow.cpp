@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/backends.h"
 
 namespace gpuwhy {
 namespace {
@@ -20,7 +21,7 @@ void complete_from_requirements(const Strings& requirements, StringMap& info) {
 
 StringMap read_build_info(const Survey& survey, const std::string& path) {
   StringMap info;
-  const std::string source = survey.tree.text(path);
+  const std::string source = survey.text(path);
   for (const char* key : {"cuda_version", "cudnn_version", "is_cuda_build", "is_rocm_build"}) {
     const std::string_view value = trim(before(after(source, strf("'{}',", key)), ")"), " '");
     if (!value.empty()) info[key] = value;
@@ -34,15 +35,21 @@ void read_tensorflow(Survey& survey) {
   const std::string folder = survey.site.module_folder("tensorflow");
   if (folder.empty()) return;
   const Installed* installed = survey.site.owner_of(folder + "/__init__.py");
-  Package package = survey.new_package("tensorflow", "tensorflow", folder,
+  Package package = survey.new_package("tensorflow", Framework::tensorflow, folder,
                                        installed ? installed : survey.site.find("tensorflow"));
   const std::string info_file = folder + "/python/platform/build_info.py";
   StringMap info = read_build_info(survey, info_file);
   if (installed) complete_from_requirements(survey.site.requirements(*installed), info);
   const bool cuda = lookup(info, "is_cuda_build") == "True";
   const bool rocm = lookup(info, "is_rocm_build") == "True";
-  if (info.contains("is_cuda_build"))
-    package.backend.set(rocm ? Backend::rocm : cuda ? Backend::cuda : Backend::cpu, info_file);
+  if (cuda) package.backend.set(Backend::cuda, info_file);
+  if (rocm) package.backend.set(Backend::rocm, info_file);
+  if (!cuda && !rocm) {
+    if (const Strings plugins = survey.site.glob("tensorflow-plugins/*.so"); !plugins.empty())
+      package.backend.set_unknown(unjudged_route(base_name(plugins[0])));
+    else if (info.contains("is_cuda_build"))
+      package.backend.set(Backend::cpu, info_file);
+  }
   package.also_for_cpu = cuda;
 
   Importer importer(survey, package);

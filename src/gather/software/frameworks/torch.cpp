@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/backends.h"
 
 namespace gpuwhy {
 namespace {
@@ -49,7 +50,7 @@ bool names_wheel_library(const Load& failure, const std::vector<WheelLibrary>& l
 
 void load_global_dependencies(Survey& survey, const Package& package, Importer& importer) {
   const std::string path = package.path + "/lib/libtorch_global_deps.so";
-  const std::string source = survey.tree.text(package.path + "/__init__.py");
+  const std::string source = survey.text(package.path + "/__init__.py");
   if (!importer.ok() || (!contains(source, "global_deps") && !survey.tree.exists(path))) return;
   const std::vector<WheelLibrary> libraries = wheel_libraries(source);
 
@@ -73,7 +74,7 @@ void load_global_dependencies(Survey& survey, const Package& package, Importer& 
 
 /// Builds that take ROCm from rocm-sdk wheels load it by short name before anything else.
 void preload_rocm_sdk(const Survey& survey, const Package& package, Importer& importer) {
-  const std::string source = survey.tree.text(package.path + "/_rocm_init.py");
+  const std::string source = survey.text(package.path + "/_rocm_init.py");
   for (const Strings& names :
        quoted_strings_by_line(before(after(source, "preload_shortnames"), "]"))) {
     for (const std::string& name : names) {
@@ -87,10 +88,11 @@ void preload_rocm_sdk(const Survey& survey, const Package& package, Importer& im
 
 void read_version_file(const Survey& survey, Package& package) {
   const std::string path = package.path + "/version.py";
-  const StringMap values = parse_assignments(survey.tree.text(path));
+  const StringMap values = parse_assignments(survey.text(path));
   if (!values.contains("__version__")) return;
   package.version = lookup(values, "__version__");
   package.backend.set(Backend::cpu, path);
+  if (values.contains("xpu") || contains(package.version, "+xpu")) package.backend.set_unknown(unjudged_route("XPU"));
   for (const auto& [key, backend] : {std::pair("cuda", Backend::cuda), {"hip", Backend::rocm}}) {
     if (!values.contains(key)) continue;
     package.backend.set(backend, path);
@@ -159,7 +161,7 @@ void read_torch(Survey& survey) {
       read_libtorch(survey, survey.build.python.prefix);
     return;
   }
-  Package package = survey.new_package("torch", "torch", folder, survey.site.find("torch"));
+  Package package = survey.new_package("torch", Framework::torch, folder, survey.site.find("torch"));
   read_version_file(survey, package);
 
   Importer importer(survey, package);
@@ -180,8 +182,8 @@ void import_torch(Survey& survey) {
 
 bool read_libtorch(Survey& survey, const std::string& root) {
   if (!survey.tree.exists(root + "/lib/libtorch.so")) return false;
-  Package package = survey.new_package("libtorch", "torch", root, nullptr);
-  const std::string config = survey.tree.text(root + "/share/cmake/Torch/TorchConfigVersion.cmake");
+  Package package = survey.new_package("libtorch", Framework::torch, root, nullptr);
+  const std::string config = survey.text(root + "/share/cmake/Torch/TorchConfigVersion.cmake");
   package.version = find_version(before(after(config, "PACKAGE_VERSION"), ")"));
   Importer importer(survey, package);
   importer.load(root + "/lib/libtorch.so");

@@ -10,14 +10,14 @@ void read_companion(Survey& survey, const std::string& name,
                     std::initializer_list<const char*> modules) {
   const std::string folder = survey.site.module_folder(name);
   if (folder.empty()) return;
-  Package package = survey.new_package(name, "torch-companion", folder, survey.site.find(name));
+  Package package = survey.new_package(name, Framework::torch_companion, folder, survey.site.find(name));
   package.parent = "torch";
   const std::string version_file = folder + "/version.py";
-  const StringMap values = parse_assignments(survey.tree.text(version_file));
+  const StringMap values = parse_assignments(survey.text(version_file));
   if (values.contains("__version__")) package.version = lookup(values, "__version__");
 
   // Some releases of torchaudio refuse a torch whose CUDA differs even in its minor version.
-  if (contains(survey.tree.text(folder + "/_extension/utils.py"), "ta_version != t_version"))
+  if (contains(survey.text(folder + "/_extension/utils.py"), "ta_version != t_version"))
     package.settings["cuda_must_match"] = "minor";
 
   Importer importer(survey, package);
@@ -37,7 +37,7 @@ void read_triton(Survey& survey) {
   const std::string folder = survey.site.module_folder("triton");
   if (folder.empty() || !survey.build.package("torch")) return;
   Package package =
-      survey.new_package("triton", "triton", folder, survey.site.owner_of(folder + "/__init__.py"));
+      survey.new_package("triton", Framework::triton, folder, survey.site.owner_of(folder + "/__init__.py"));
   package.parent = "torch";
   Importer importer(survey, package);
   importer.import(folder + "/_C", "libtriton");

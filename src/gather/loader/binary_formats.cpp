@@ -1,0 +1,45 @@
+#include "gather/loader/binary_formats.h"
+
+#include "gather/loader/glibc.h"
+
+namespace gpuwhy {
+namespace {
+
+Result<Outline> outline_elf(const ByteSource& file) {
+  GPUWHY_TRY(elf, Elf::open(file));
+  Outline outline{.damaged = !elf.section_damage().empty()};
+  if (elf.section(".nv_fatbin")) outline.backends.push_back(Backend::cuda);
+  if (elf.section(".hip_fatbin") || elf.section(".rocm_kpack_ref"))
+    outline.backends.push_back(Backend::rocm);
+  return outline;
+}
+
+Result<Strings> imports_of_elf(const ByteSource& file) {
+  GPUWHY_TRY(elf, Elf::open(file));
+  GPUWHY_TRY(dynamic, read_dynamic(elf));
+  return std::move(dynamic.needed);
+}
+
+constexpr std::array kFormats{
+    BinaryFormat{.os = Os::linux,
+                 .system = "Linux",
+                 .module_suffix = ".so",
+                 .outline = outline_elf,
+                 .imports = imports_of_elf,
+                 .gpu_code = scan_gpu_code,
+                 .start = [](Process& process, const std::string& program) {
+                   return GlibcLoader(process).start(program);
+                 },
+                 .open = [](Process& process, const std::string& name, const OpenMode& mode) {
+                   return GlibcLoader(process).dlopen(name, mode);
+                 }},
+    BinaryFormat{.os = Os::windows, .system = "Windows", .module_suffix = ".pyd"},
+    BinaryFormat{.os = Os::macos, .system = "macOS", .module_suffix = "-darwin.so"}};
+
+}  // namespace
+
+std::span<const BinaryFormat> all_binary_formats() { return kFormats; }
+
+const BinaryFormat& binary_format_of(Os os) { return kFormats.at(static_cast<size_t>(os)); }
+
+}  // namespace gpuwhy

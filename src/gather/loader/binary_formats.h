@@ -1,0 +1,30 @@
+// Each system's kind of program file: how it is read, and how it is loaded.
+#pragma once
+
+#include "formats/gpu_code.h"
+#include "gather/loader/process.h"
+
+namespace gpuwhy {
+
+/// What a file's headers show.
+struct Outline {
+  std::vector<Backend> backends;  ///< that it has, or refers to, GPU code for
+  bool damaged = false;
+};
+
+/// The functions are null for a format that gpuwhy knows only by name.
+struct BinaryFormat {
+  Os os = Os::linux;
+  std::string_view system;         ///< its name, for a message
+  std::string_view module_suffix;  ///< of Python's compiled modules
+  Result<Outline> (*outline)(const ByteSource&) = nullptr;
+  Result<Strings> (*imports)(const ByteSource&) = nullptr;  ///< the libraries that it needs
+  GpuCodeScan (*gpu_code)(const ByteSource&) = nullptr;
+  Attempt (*start)(Process&, const std::string& program) = nullptr;
+  Attempt (*open)(Process&, const std::string& name, const OpenMode&) = nullptr;
+};
+
+std::span<const BinaryFormat> all_binary_formats();
+const BinaryFormat& binary_format_of(Os os);
+
+}  // namespace gpuwhy

@@ -1,0 +1,86 @@
+// HSA_OVERRIDE_GFX_VERSION, which makes one AMD GPU pass for another.
+#include "judge/rules/rules.h"
+
+namespace gpuwhy {
+namespace {
+
+/// A GPU of another kind that the same override is right for.
+const VisibleDevice* meant_for(const Case& c) {
+  for (const VisibleDevice& other : c.visible.devices) {
+    const Fact<Arch>& real = c.host.gpus[other.gpu].arch;
+    if (other.override_variable == c.device->override_variable && !other.override_malformed &&
+        real.known() && real.value.gfx != c.gpu->arch.value.gfx && other.arch &&
+        can_stand_in(real.value, *other.arch) && coverage_of(c.package, *other.arch).served())
+      return &other;
+  }
+  return nullptr;
+}
+
+Remedy correct_override(const Case& c) {
+  const std::string& name = c.device->override_variable;
+  const std::string own = strf("HSA_OVERRIDE_GFX_VERSION_{}", c.device->node);
+  const VisibleDevice* other = meant_for(c);
+  if (other && c.gpu->integrated.is(true) && !c.host.variables.contains("ROCR_VISIBLE_DEVICES"))
+    return set_variable(
+        strf("Use only {}, which the override suits.", describe(c.host.gpus[other->gpu])),
+        "HIP_VISIBLE_DEVICES", std::to_string(other->ordinal));
+
+  const Arch& real = c.gpu->arch.value;
+  const AmdTarget* target = c.catalog.amd_target(real);
+  // The general variable would change the other GPUs too.
+  const bool mixed = std::ranges::any_of(c.visible.devices, [&](const VisibleDevice& device) {
+    return c.host.gpus[device.gpu].arch.value.gfx != real.gfx;
+  });
+  // A malformed one has to be replaced or removed itself.
+  const bool replaceable = !c.device->override_malformed || name == own ||
+                           (name == "HSA_OVERRIDE_GFX_VERSION" && !mixed);
+  if (replaceable && target && target->stand_in && !coverage_of(c.package, real).served() &&
+      coverage_of(c.package, *target->stand_in).served())
+    return set_variable(strf("Name {}, whose code this GPU can run.", to_string(*target->stand_in)),
+                        mixed ? own : name, override_spelling(*target->stand_in));
+  if (other && c.gpu->arch.known())
+    return set_variable("Exempt this GPU from the override.", own, override_spelling(real));
+  return unset_variable("Remove the override, here and wherever it is set.", name);
+}
+
+Answer override_wrong(const Case& c) {
+  if (!c.on(Vendor::amd) || !c.device) return without_own_gpu(c);
+  const std::string& name = c.device->override_variable;
+  if (name.empty()) return is_account(c.host) ? unknown() : refuted();
+  Finding finding{.evidence = {c.variable_evidence(name), c.gpu_evidence()},
+                  .remedy = for_linux(correct_override(c))};
+  if (c.device->override_malformed) {
+    finding.message = name + " must be three numbers, such as 10.3.0";
+    return holds(std::move(finding));
+  }
+  // An override that parses does not keep the GPU from being found.
+  if (c.symptom && c.symptom->allows(Code::container_no_gpu)) return refuted();
+  const auto claimed = c.arch();
+  if (!claimed || !c.gpu->arch.known()) {
+    if (c.symptom) return possibly(std::move(finding));
+    return lacking(strf("the GPU's own architecture is unknown, so {} may not suit it", name),
+                   finding.evidence, "Unset it, and run this again.");
+  }
+  const Arch& real = c.gpu->arch.value;
+  if (!can_stand_in(real, *claimed)) {
+    finding.message = strf("{} makes this {} GPU pass for {}, whose code it cannot run", name,
+                           real.gfx, claimed->gfx);
+    return holds(std::move(finding));
+  }
+  if (c.coverage().kind != Coverage::Kind::none ||
+      (!finding.remedy.as<change::SetVariables>() && !coverage_of(c.package, real).served()))
+    return refuted();
+  finding.message = strf("{} makes this {} GPU pass for {}, which {} has no code for", name,
+                         real.gfx, claimed->gfx, c.package.installed_as());
+  return holds(std::move(finding));
+}
+
+}  // namespace
+
+Rules override_rules() {
+  return {
+{{Code::hsa_override_wrong, Severity::error, "HSA_OVERRIDE_GFX_VERSION is malformed, names a processor of another family, or names one that the build lacks. Code for another family hangs or crashes the GPU.", "Unset it, or set the value that gpuwhy gives."}, override_wrong},
+  };
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,118 @@
+// What is particular to each piece of software. Its reader, in gather/software, has the rest.
+#pragma once
+
+#include "base/enum_names.h"
+#include "base/text.h"
+
+namespace gpuwhy {
+
+enum class Framework {
+  other,    ///< known only by its rows in the catalog
+  generic,  ///< a distribution with GPU code that no reader knows
+  file,     ///< a library or program that was named on its own
+  torch,
+  torch_companion,
+  torch_extension,
+  triton,
+  bitsandbytes,
+  onnxruntime,
+  ctranslate2,
+  faster_whisper,
+  jax,
+  tensorflow,
+  cupy,
+  llama_cpp,
+  vllm,
+  ollama,
+};
+GPUWHY_ENUM_NAMES(Framework, "other", "generic", "file", "torch", "torch-companion",
+                  "torch-extension", "triton", "bitsandbytes", "onnxruntime", "ctranslate2",
+                  "faster-whisper", "jax", "tensorflow", "cupy", "llama.cpp", "vllm", "ollama")
+
+/// How a package depends on the build of the one that it runs on.
+enum class Tie {
+  none,
+  released_with,     ///< each of its releases goes with one of the other's
+  compiled_against,  ///< it uses the other's C++ interface
+  runtime_version,   ///< it ships a library per CUDA and ROCm version, and takes the other's
+};
+
+/// What other packages link against.
+struct Interface {
+  bool (*has_library)(std::string_view soname) = nullptr;
+  bool (*has_symbol)(const std::string& symbol) = nullptr;
+};
+
+/// A compiler of kernels, which ships none.
+struct KernelCompiler {
+  std::string_view title;
+  int oldest_sm = 0;
+  std::string_view feature;  ///< what needs it
+};
+
+/// How it gets NVIDIA's wheels in the right versions.
+struct CudaWheels {
+  bool declared = false;     ///< its own requirements may name them
+  std::string_view extras;   ///< or these do; {} is CUDA's major version
+  std::string_view since;    ///< the first release with those extras
+  bool finds_them = true;    ///< with no help from LD_LIBRARY_PATH
+  std::string_view done_by;  ///< a package whose own wheels serve it, in place of the extras
+  /// The major version of the cuDNN that a release from pip brings; 0 if it brings no wheels.
+  int (*cudnn_brought)(const std::string& version) = nullptr;
+};
+
+struct Publishing {
+  Strings builds;      ///< patterns for its distributions, which all write the same files
+  Strings unrelated;   ///< patterns for those that only look like such
+  Strings parts;       ///< patterns for further distributions that make it up
+  Strings companions;  ///< released with it, and from the same index
+  Strings split_companions;  ///< those that AMD's index splits by GPU
+  Strings dependents;  ///< well-known packages that bring PyPI's build of it
+  std::string leftover;          ///< a pattern for dependencies that differ by back end
+  std::string brings;            ///< a package of the catalog that has to be planned with it
+  std::string overwrites;        ///< a package whose CPU build it depends on
+  std::string alias;  ///< a further name that asks for it
+  std::string placeholder;  ///< a name on PyPI that people mistake for it
+  std::string index_name;  ///< what its own indexes are called, and their addresses contain
+  std::string usual_build;       ///< its distribution, where none has its own name
+  std::string conda_name;        ///< where conda-forge's differs
+  std::string conda_build;  ///< the conda package that differs by back end, if another
+  bool conda_variants = true;    ///< conda-forge's builds are named *cuda* and *cpu*
+  bool tags_versions = false;    ///< its versions end in +cu128 and the like
+  bool chosen_by_extras = false;  ///< one distribution, whose extras choose the back end
+  bool on_windows = false;       ///< its CUDA builds are published for Windows too
+  bool configurable = false;     ///< `configure` knows its source build
+};
+
+struct Profile {
+  Framework framework = Framework::other;
+  std::string runs_on;  ///< the name of a package
+  Tie tie = Tie::none;
+  Interface interface;
+
+  bool recognised = true;        ///< if not, nobody may expect it to use this GPU
+  bool helper = false;           ///< others do without it, so its faults are warnings
+  bool has_own_kernels = false;  ///< finding none means that they were not read
+  bool uses_miopen = false;
+  bool probes_in_turn = false;  ///< it logs each driver and GPU that it passes over
+  std::optional<KernelCompiler> compiler;
+  std::string device_package;        ///< of a ROCm build that is split by GPU: name, then target
+  std::string no_rocm_provider_from;  ///< the release that dropped it
+
+  CudaWheels cuda_wheels;
+  Publishing publishing;
+};
+
+const std::vector<Profile>& all_profiles();
+const Profile& profile_of(Framework framework);
+
+/// By a package's name, as it is imported. That of Framework::other if there is none.
+const Profile& profile_named(std::string_view name);
+
+/// Whether a name fits one of the patterns.
+bool matches_any(const Strings& patterns, std::string_view name);
+
+/// True for the libraries that come with torch, and not for an extension's own libtorchcodec.
+bool is_torch_library(std::string_view soname);
+
+}  // namespace gpuwhy

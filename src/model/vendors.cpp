@@ -1,0 +1,113 @@
+#include "model/vendors.h"
+
+namespace gpuwhy {
+
+const std::vector<VendorInfo>& all_vendors() {
+  static const std::vector<VendorInfo> vendors{
+      // Only a later version's snapshot has such a GPU.
+      {.vendor = Vendor::other, .title = "other"},
+      {.vendor = Vendor::nvidia,
+       .title = "NVIDIA",
+       .pci_id = 0x10de,
+       .kernel_module = "nvidia",
+       .control_node = "/dev/nvidiactl",
+       .container = {"--gpus all", "--device nvidia.com/gpu=all", "--nv", "nvidia.com/gpu: 1",
+                     "the NVIDIA Container Toolkit"},
+       .module = [](const Host& host) { return &host.nvidia.module; },
+       .visible = visible_to_cuda},
+      {.vendor = Vendor::amd,
+       .title = "AMD",
+       .pci_id = 0x1002,
+       .kernel_module = "amdgpu",
+       .control_node = "/dev/kfd",
+       .usual_groups = "render,video",
+       .container = {"--device /dev/kfd --device /dev/dri", "--device /dev/kfd --device /dev/dri",
+                     "--rocm", "amd.com/gpu: 1"},
+       .module = [](const Host& host) { return &host.amd.module; },
+       .visible = visible_to_rocm},
+      {.vendor = Vendor::intel, .title = "Intel", .pci_id = 0x8086, .judged = false},
+  };
+  return vendors;
+}
+
+const std::vector<BackendInfo>& all_backends() {
+  static const std::vector<BackendInfo> backends{
+      {.backend = Backend::cpu, .title = "CPU"},
+      {.backend = Backend::cuda,
+       .title = "CUDA",
+       .vendors = {Vendor::nvidia},
+       .runtime_library = "libcudart",
+       .portable_code = "PTX",
+       .in_names = {"cuda", "-gpu"},
+       .fit = fit_on_nvidia},
+      {.backend = Backend::rocm,
+       .title = "ROCm",
+       .vendors = {Vendor::amd},
+       .runtime_library = "libamdhip64",
+       .portable_code = "SPIR-V",
+       .in_names = {"rocm", "migraphx"},
+       .fit = fit_on_amd},
+  };
+  return backends;
+}
+
+const VendorInfo& info_of(Vendor vendor) { return all_vendors().at(static_cast<size_t>(vendor)); }
+
+const BackendInfo& info_of(Backend backend) {
+  return all_backends().at(static_cast<size_t>(backend));
+}
+
+std::string title(Vendor vendor) { return std::string(info_of(vendor).title); }
+std::string title(Backend backend) { return std::string(info_of(backend).title); }
+
+bool is_judged(const Gpu& gpu) { return info_of(gpu.vendor).judged; }
+
+const std::vector<Vendor>& served_vendors() {
+  static const std::vector<Vendor> vendors = [] {
+    std::vector<Vendor> served;
+    for (const BackendInfo& row : all_backends())
+      for (const Vendor vendor : row.vendors) add_once(served, vendor);
+    return served;
+  }();
+  return vendors;
+}
+
+bool serves(Backend backend, Vendor vendor) { return has(info_of(backend).vendors, vendor); }
+
+Vendor vendor_of(Backend backend) {
+  const std::vector<Vendor>& vendors = info_of(backend).vendors;
+  return vendors.empty() ? Vendor::other : vendors[0];
+}
+
+Backend backend_of(Vendor vendor) {
+  for (const BackendInfo& row : all_backends())
+    if (has(row.vendors, vendor)) return row.backend;
+  return Backend::cpu;
+}
+
+const KernelModule* module_of(const Host& host, Vendor vendor) {
+  const auto find = info_of(vendor).module;
+  return find ? find(host) : nullptr;
+}
+
+Visibility visible_devices(const Host& host, Vendor vendor) {
+  const auto list = info_of(vendor).visible;
+  return list ? list(host) : Visibility();
+}
+
+Fit runs_on(const GpuCode& code, const Arch& gpu) {
+  // LTO IR still needs a link step, which no driver performs.
+  if (code.arch.vendor != gpu.vendor || code.kind == CodeKind::lto) return Fit::none;
+  const auto fit = info_of(backend_of(gpu.vendor)).fit;
+  return fit ? fit(code, gpu) : Fit::none;
+}
+
+std::optional<Backend> backend_in_name(std::string_view name) {
+  std::optional<Backend> found;  // the last wins, as "-gpu" means CUDA only where it stands alone
+  for (const BackendInfo& row : all_backends())
+    for (const std::string& mark : row.in_names)
+      if (contains(name, mark)) found = row.backend;
+  return found;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,55 @@
+// What is particular to each maker of GPUs, and to each way of computing on them.
+#pragma once
+
+#include "model/visibility.h"
+
+namespace gpuwhy {
+
+/// What gives a container the vendor's GPUs.
+struct ContainerOptions {
+  std::string_view docker;
+  std::string_view podman;
+  std::string_view apptainer;
+  std::string_view kubernetes;  ///< among a pod's limits
+  std::string_view needs;       ///< on the machine, for Docker and Podman
+};
+
+struct VendorInfo {
+  Vendor vendor = Vendor::other;
+  std::string_view title;
+  uint64_t pci_id = 0;
+  bool judged = true;              ///< if not, its GPUs are listed and count as no GPU
+  std::string_view kernel_module;  ///< the one that offers compute
+  std::string_view control_node;   ///< which every process that computes has to open
+  std::string_view usual_groups;   ///< that own its nodes; empty if anyone may open them
+  ContainerOptions container;
+  const KernelModule* (*module)(const Host&) = nullptr;
+  Visibility (*visible)(const Host&) = nullptr;
+};
+
+struct BackendInfo {
+  Backend backend = Backend::cpu;
+  std::string_view title;
+  std::vector<Vendor> vendors;       ///< whose GPUs it serves
+  std::string_view runtime_library;  ///< its stem; the soname has the runtime's major version
+  std::string_view portable_code;    ///< what is compiled for the GPU on first use
+  Strings in_names;                  ///< what marks a distribution as a build for it
+  Fit (*fit)(const GpuCode&, const Arch& gpu) = nullptr;
+};
+
+const std::vector<VendorInfo>& all_vendors();
+const std::vector<BackendInfo>& all_backends();
+const VendorInfo& info_of(Vendor vendor);
+const BackendInfo& info_of(Backend backend);
+
+/// The vendors that some back end serves.
+const std::vector<Vendor>& served_vendors();
+bool serves(Backend backend, Vendor vendor);
+
+/// Null where gpuwhy does not read the vendor's kernel module.
+const KernelModule* module_of(const Host& host, Vendor vendor);
+
+/// The GPU back end that a name such as onnxruntime-gpu or jax-rocm7-plugin shows.
+std::optional<Backend> backend_in_name(std::string_view name);
+
+}  // namespace gpuwhy
