@@ -3,7 +3,7 @@ find_package(PkgConfig REQUIRED)
 
 # These are used as headers only. Distributions differ in whether they ship CMake packages for them.
 add_library(gpuwhy_headers INTERFACE)
-foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp tl/expected.hpp)
+foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp tl/expected.hpp utf8cpp/utf8.h)
   string(MAKE_C_IDENTIFIER "GPUWHY_INCLUDE_${header}" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(gpuwhy_headers SYSTEM INTERFACE ${${folder}})

@@ -17,6 +17,7 @@ build header:CLI/CLI.hpp        libcli11-dev        cli11
 build header:fmt/format.h       libfmt-dev          fmt
 build header:nlohmann/json.hpp  nlohmann-json3-dev  nlohmann_json
 build header:tl/expected.hpp    libexpected-dev     cpp-expected
+build header:utf8cpp/utf8.h     libutfcpp-dev       utfcpp
 build header:zstd.h             libzstd-dev         zstd
 build header:lz4.h              liblz4-dev          lz4-c
 build header:zlib.h             zlib1g-dev          zlib

@@ -1,27 +1,38 @@
 #include "base/encoding.h"
 
+#include <utf8cpp/utf8.h>
+
+#include <iterator>
+
 namespace gpuwhy {
 
 std::string to_utf8(std::string text) {
   if (text.starts_with("\xef\xbb\xbf")) return text.substr(3);
-  const bool little = text.starts_with("\xff\xfe");
-  if (!little && !text.starts_with("\xfe\xff")) return text;
-  const auto unit = [&](size_t at) {
-    return static_cast<char32_t>(static_cast<unsigned char>(text[at + (little ? 1 : 0)]) << 8 |
-                                 static_cast<unsigned char>(text[at + (little ? 0 : 1)]));
-  };
+  const size_t high = text.starts_with("\xff\xfe") ? 1 : 0;
+  if (high == 0 && !text.starts_with("\xfe\xff")) return text;
+  std::u16string units;
+  for (size_t at = 2; at + 1 < text.size(); at += 2)
+    units += static_cast<char16_t>(static_cast<unsigned char>(text[at + high]) << 8 |
+                                   static_cast<unsigned char>(text[at + 1 - high]));
+  return to_utf8(units);
+}
+
+std::string to_utf8(std::u16string_view text) {
+  while (!text.empty() && utf8::internal::is_lead_surrogate(text.back())) text.remove_suffix(1);
   std::string out;
-  for (size_t at = 2; at + 1 < text.size(); at += 2) {
-    char32_t code = unit(at);
-    if ((code & 0xfc00) == 0xd800 && at + 3 < text.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10) + (unit(at) & 0x3ff);
-    }
-    const int extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    out += static_cast<char>((extra ? 0xff80 >> extra : 0) | code >> (6 * extra));
-    for (int i = extra - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
-  }
+  utf8::unchecked::utf16to8(text.begin(), text.end(), std::back_inserter(out));
   return out;
 }
+
+std::optional<Character> first_character(std::string_view text) {
+  constexpr size_t kLongest = 4;
+  text = text.substr(0, kLongest);
+  if (utf8::find_invalid(text.begin(), text.end()) == text.begin()) return std::nullopt;
+  const char* end = text.data();
+  const char32_t code = utf8::unchecked::next(end);
+  return Character{code, static_cast<size_t>(end - text.data())};
+}
+
+bool starts_character(char byte) { return !utf8::internal::is_trail(byte); }
 
 }  // namespace gpuwhy

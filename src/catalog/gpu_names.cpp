@@ -94,8 +94,7 @@ void imply_arch(const Catalog& catalog, Gpu& gpu) {
     if (const auto named = find_gpu(catalog, gpu.name.value);
         named && named->arch.vendor == gpu.vendor)
       imply(named->arch, "the catalog, by the name " + gpu.name.value);
-  if (row && row->arch)
-    imply(*row->arch, {Source::Kind::guess, gpu.pci_id});
+  if (row && row->arch) imply(*row->arch, {Source::Kind::guess, gpu.pci_id});
 }
 
 template <class T, class Imply>

@@ -1,8 +1,8 @@
 #include "catalog/messages.h"
 
+#include "base/path.h"
 #include "catalog/catalog.h"
 #include "catalog/table.h"
-#include "base/path.h"
 
 namespace gpuwhy {
 namespace {
@@ -67,7 +67,8 @@ struct Spellings {
 
 Code code_named(std::string_view name) {
   const auto code = parse_code(name);
-  if (!code) throw std::logic_error(strf("a table names the code '{}', which does not exist", name));
+  if (!code)
+    throw std::logic_error(strf("a table names the code '{}', which does not exist", name));
   return *code;
 }
 
@@ -93,7 +94,8 @@ std::vector<Message> load_messages() {
     std::string pattern = expand(row.required("pattern"), terms);
     // People retype messages.
     if (!contains(pattern, "[A-Z]")) pattern = "(?i)" + pattern;
-    Message& message = messages.emplace_back(symptom_with(pattern, row.list("facts"), expand(row.text("causes"), terms)));
+    Message& message = messages.emplace_back(
+        symptom_with(pattern, row.list("facts"), expand(row.text("causes"), terms)));
     message.meaning = row.text("meaning");
     message.fix = row.text("fix");
   });
@@ -101,7 +103,8 @@ std::vector<Message> load_messages() {
   read_built_in("runtime-errors.tsv",
                 [&](Row& row) { errors[{row.required("causes"), row.text("facts")}].add(row); });
   for (const auto& [key, spellings] : errors)
-    messages.push_back(symptom_with(expand(spellings.pattern(), terms), words(key.second), expand(key.first, terms)));
+    messages.push_back(symptom_with(expand(spellings.pattern(), terms), words(key.second),
+                                    expand(key.first, terms)));
   read_built_in("paste-facts.tsv", [&](Row& row) {
     messages.push_back({expand(row.required("pattern"), terms), row.list("facts")});
   });
@@ -113,13 +116,14 @@ std::vector<Cause> load_causes() {
   read_built_in("causes.tsv", [&](Row& row) {
     const std::string windows = row.text("windows");
     Cause& cause = causes.emplace_back(Cause{.code = code_named(row.required("code")),
-                      .vendor = parse_enum<Vendor>(row.text("vendor")),
-                      .arises_elsewhere = windows != "-",
-                      .claim = row.required("claim"),
-                      .fix = row.required("fix"),
-                      .windows_fix = windows == "-" ? "" : windows,
-                      .decide = row.list("decide")});
-    for (const std::string& command : words(row.text("commands"), ";")) cause.commands.push_back(words(command));
+                                             .vendor = parse_enum<Vendor>(row.text("vendor")),
+                                             .arises_elsewhere = windows != "-",
+                                             .claim = row.required("claim"),
+                                             .fix = row.required("fix"),
+                                             .windows_fix = windows == "-" ? "" : windows,
+                                             .decide = row.list("decide")});
+    for (const std::string& command : words(row.text("commands"), ";"))
+      cause.commands.push_back(words(command));
   });
   return causes;
 }

@@ -24,9 +24,9 @@ struct Cause {
   bool arises_elsewhere = false;  ///< than on Linux
   std::string claim;
   std::string fix;
-  std::string windows_fix;  ///< empty if `fix` holds there too
-  Strings decide;           ///< a command
-  std::vector<Strings> commands;         ///< that carry out `fix`
+  std::string windows_fix;        ///< empty if `fix` holds there too
+  Strings decide;                 ///< a command
+  std::vector<Strings> commands;  ///< that carry out `fix`
 };
 
 /// Symptoms come first, in their order of precedence.

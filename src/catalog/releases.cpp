@@ -46,7 +46,8 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
     if (release.cpu == cpu && distribution_of(release) == name) releases.push_back(&release);
   }
   if (const Profile& profile = profile_named(name); profile.tie == Tie::released_with)
- return fail("{0} is judged with its {1}; pin that instead, as in {1}==2.10.0", name, profile.runs_on);
+    return fail("{0} is judged with its {1}; pin that instead, as in {1}==2.10.0", name,
+                profile.runs_on);
   if (releases.empty()) {
     const Strings near = nearest(name, names);
     return fail("the catalog has no releases of '{}' for {}; {}: {}", name, cpu,
@@ -59,9 +60,10 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
   for (const Release* release : releases) {
     if (Version(release->version) != Version(wanted)) continue;
     const auto listed = parse_requirement(release->install.empty() ? name : release->install[0]);
-    const bool is_default = release->index.empty() && listed && !release->install.empty() &&
-                            (!profile_named(release->package).publishing.chosen_by_extras || (listed->extras == requirement->extras &&
-                                                           release->install.size() == 1));
+    const bool is_default =
+        release->index.empty() && listed && !release->install.empty() &&
+        (!profile_named(release->package).publishing.chosen_by_extras ||
+         (listed->extras == requirement->extras && release->install.size() == 1));
     // Where one wheel serves both the CPU and CUDA it has two rows, and it is a CUDA build.
     const bool better = !found || found->backend == Backend::cpu;
     if ((variant.empty() ? is_default : release->variant == variant) && better) found = release;

@@ -6,9 +6,9 @@
 #include "cli/commands.h"
 #include "gather/toolkits/parts.h"
 #include "gather/toolkits/toolkits.h"
-#include "judge/launchers.h"
 #include "judge/configure/configure.h"
 #include "judge/fleet/unchecked.h"
+#include "judge/launchers.h"
 #include "report/settings.h"
 
 namespace gpuwhy {
@@ -174,7 +174,7 @@ Result<Reply> configure_command(const Context& context) {
   std::cerr << page.take();
   if (configuration.failed()) return Reply{"", status};
   if (runs && configuration.backend == Backend::cpu)
-      tell(strf("gpuwhy: this build is for the CPU only ({})", configuration.why_cpu));
+    tell(strf("gpuwhy: this build is for the CPU only ({})", configuration.why_cpu));
   if (runs) return run_with(configuration, arguments.then_run);
   GPUWHY_TRY(text, write_settings(configuration, arguments.format));
   return Reply{text};

@@ -4,9 +4,9 @@
 #include "cli/share.h"
 #include "gather/paste/paste.h"
 #include "judge/configure/configure.h"
+#include "judge/engine.h"
 #include "judge/explain/explain.h"
 #include "judge/plan/plan.h"
-#include "judge/engine.h"
 #include "report/text.h"
 
 namespace gpuwhy {
@@ -17,7 +17,7 @@ std::vector<Manual> all_manuals() {
   for (const Rule& rule : all_rules()) manuals.push_back(rule.manual);
   append(manuals, plan_manuals());
   append(manuals, configure_manuals());
-  
+
   std::ranges::sort(manuals, {}, [](const Manual& manual) { return to_string(manual.code); });
   return manuals;
 }
@@ -38,7 +38,8 @@ std::string as_markdown(const std::vector<Manual>& manuals) {
 Reply show_manuals(const Context& context, const Strings& wanted) {
   std::vector<Manual> manuals = all_manuals();
   if (!wanted.empty())
-    std::erase_if(manuals, [&](const Manual& manual) { return !has(wanted, to_string(manual.code)); });
+    std::erase_if(manuals,
+                  [&](const Manual& manual) { return !has(wanted, to_string(manual.code)); });
   if (context.arguments.format == "markdown") return {as_markdown(manuals)};
   if (context.json()) {
     CheckReport report;

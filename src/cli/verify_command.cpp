@@ -54,8 +54,8 @@ Result<Reply> verify_command(const Context& context) {
       info_of(build.kind).is_one_file)
     return fail("{}: verify needs a Python environment on this machine", build.target);
   GPUWHY_TRY(hosts, context.machines(AskTool::for_verdict));
-  const CheckReport check =
-      advise(context.catalog, judge(context.catalog, targets.builds, hosts, {.all_count = !targets.named.empty()}));
+  const CheckReport check = advise(context.catalog, judge(context.catalog, targets.builds, hosts,
+                                                          {.all_count = !targets.named.empty()}));
 
   VerifyOptions options{.on_gpu = arguments.device == "gpu",
                         .model = arguments.model,

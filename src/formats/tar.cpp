@@ -44,8 +44,9 @@ bool read_pax(std::string_view text, StringMap& extension) {
 }
 
 Result<TarEntry> entry_of(std::string_view block, uint64_t at, const StringMap& extension) {
-  TarEntry entry{
-      .path = lookup(extension, "path"), .link = lookup(extension, "linkpath"), .at = at + kTarBlock};
+  TarEntry entry{.path = lookup(extension, "path"),
+                 .link = lookup(extension, "linkpath"),
+                 .at = at + kTarBlock};
   if (entry.path.empty()) {
     // GNU's own format keeps other things where ustar has the prefix.
     const bool ustar = text_field(block, 257, 6) == "ustar";

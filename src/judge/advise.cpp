@@ -5,9 +5,9 @@
 #include "catalog/releases.h"
 #include "judge/advise_libraries.h"
 #include "judge/advise_other_systems.h"
+#include "judge/launchers.h"
 #include "judge/plan/changes.h"
 #include "judge/plan/plan.h"
-#include "judge/launchers.h"
 
 namespace gpuwhy {
 namespace {
@@ -15,7 +15,8 @@ namespace {
 std::string public_version(const std::string& version) { return std::string(before(version, "+")); }
 
 /// The catalog's row for an installed package.
-std::optional<Release> release_of(const Catalog& catalog, const Build& build, const Package& package) {
+std::optional<Release> release_of(const Catalog& catalog, const Build& build,
+                                  const Package& package) {
   const auto found = find_release(catalog, strf("{}=={}", package.name, package.version),
                                   build.cpu.known() ? build.cpu.value : "x86_64");
   return found ? std::optional(*found) : std::nullopt;
@@ -39,7 +40,8 @@ void add_reinstall(const Catalog& catalog, const Build& build, const std::string
   }
   add_once(changes.remove, name);
   const bool tagged = installed && contains(installed->version, "+");
-  const std::string index = tagged || name.starts_with("nvidia-") ? framework_index(catalog, build) : "";
+  const std::string index =
+      tagged || name.starts_with("nvidia-") ? framework_index(catalog, build) : "";
   changes.steps.push_back(
       {index,
        {name + (installed && !installed->version.empty() ? "==" + installed->version : "")}});
@@ -150,7 +152,8 @@ Fix fix_for(const Catalog& catalog, const Remedy& remedy, const Origin& origin) 
     return write_down(remedy, origin.build, origin.host);
   const Build& build = *origin.build;
   const Package& package = *origin.packages[0];
-  if (remedy.as<change::MatchParent>()) return match_parent_fix(catalog, remedy.text, build, package);
+  if (remedy.as<change::MatchParent>())
+    return match_parent_fix(catalog, remedy.text, build, package);
   if (const auto* again = remedy.as<change::Reinstall>())
     return reinstall_fix(catalog, remedy.text, *again, build);
   if (const auto* install = remedy.as<change::Install>())

@@ -8,6 +8,4 @@ namespace gpuwhy {
 /// Fills in each finding's fix.
 CheckReport advise(const Catalog& catalog, Judgement judgement);
 
-
-
 }  // namespace gpuwhy

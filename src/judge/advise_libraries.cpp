@@ -3,8 +3,8 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/version.h"
-#include "judge/plan/changes.h"
 #include "judge/launchers.h"
+#include "judge/plan/changes.h"
 
 namespace gpuwhy {
 namespace {
@@ -14,10 +14,12 @@ std::string own_requirement(const Build& build, const Package& package, int cuda
   const Distribution* installed = build.distribution(package.installed_as());
   const CudaWheels& wheels = profile_of(package.framework).cuda_wheels;
   if (!installed || installed->installer == Installer::conda) return {};
-  const bool by_extras = !wheels.extras.empty() && Version(installed->version) >= Version(wheels.since);
-  const bool declared = wheels.declared && std::ranges::any_of(package.requirements, [](const auto& line) {
-                          return line.starts_with("nvidia-");
-                        });
+  const bool by_extras =
+      !wheels.extras.empty() && Version(installed->version) >= Version(wheels.since);
+  const bool declared =
+      wheels.declared && std::ranges::any_of(package.requirements, [](const auto& line) {
+        return line.starts_with("nvidia-");
+      });
   if (!by_extras && !declared) return {};
   return strf("{}{}=={}", installed->name, strf(fmt::runtime(wheels.extras), cuda_major),
               installed->version);
@@ -59,8 +61,9 @@ Suppliers suppliers_of(const Catalog& catalog, const Strings& sonames, int cuda_
 }
 
 Strings in_site_packages(const PythonEnvironment& python, Strings folders) {
-  const auto own = std::ranges::find_if(
-      python.search_path, [&](const std::string& folder) { return is_under(folder, python.prefix); });
+  const auto own = std::ranges::find_if(python.search_path, [&](const std::string& folder) {
+    return is_under(folder, python.prefix);
+  });
   const std::string& site = own == python.search_path.end() ? python.search_path[0] : *own;
   for (std::string& folder : folders) folder = path_join(site, folder);
   return folders;
@@ -139,7 +142,8 @@ Fix supply_libraries(const Catalog& catalog, const Strings& sonames, const Build
   if (backend == Backend::cuda) fix = supply_cuda(catalog, sonames, build, package);
   if (backend == Backend::rocm) fix = supply_rocm(catalog, sonames, package, host);
   if (!system.empty())
-    fix.text += strf("{} whatever provides {}; your distribution's package manager can search by file name.",
+    fix.text += strf(
+        "{} whatever provides {}; your distribution's package manager can search by file name.",
         fix.text.empty() ? "Install" : " Also install", prose_list(system));
   return fix;
 }

@@ -14,7 +14,8 @@ bool has_own_index(const Release& release) {
 Catalog windows_catalog(const Catalog& catalog) {
   Catalog windows = catalog;
   std::erase_if(windows.releases, [](const Release& release) {
-    return release.backend == Backend::rocm || !profile_named(release.package).publishing.on_windows;
+    return release.backend == Backend::rocm ||
+           !profile_named(release.package).publishing.on_windows;
   });
   const auto cpu = std::ranges::find_if(windows.releases, [](const Release& release) {
     return has_own_index(release) && release.index.ends_with("/cpu");

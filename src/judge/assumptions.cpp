@@ -38,8 +38,6 @@ Strings open_facts(const Build& build, const Host& host) {
     open.push_back(strf("an {} CPU", build.cpu.value));
   if (system.glibc.unknown() && build.glibc_needed.known() && !is_windows(host) && !is_macos(host))
     open.push_back(strf("glibc {} or later", build.glibc_needed.value));
-  if (system.jetson.known())
-    open.emplace_back("a JetPack that suits the build and lets this user open the GPU");
   return open;
 }
 
@@ -58,6 +56,8 @@ void add_machine_assumptions(const Catalog& catalog, const Build& build, const H
     assumed.push_back(strf("{} has no GPU besides those that its files show", host.name));
   if (const Strings open = open_facts(build, host); !open.empty())
     assumed.push_back("the machine has " + prose_list(open));
+  if (host.system.jetson.known())
+    assumed.emplace_back("the Jetson's JetPack suits the build, and this user may open its GPU");
 }
 
 }  // namespace

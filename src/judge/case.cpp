@@ -7,7 +7,8 @@ namespace gpuwhy {
 Loads loads_of(const Build& build, const Package& package, size_t variant) {
   Loads own;
   for (const Load& load : build.loads)
-    if (load.package == package.name && load.variant.value_or(variant) == variant) own.push_back(&load);
+    if (load.package == package.name && load.variant.value_or(variant) == variant)
+      own.push_back(&load);
   return own;
 }
 

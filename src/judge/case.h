@@ -15,11 +15,11 @@ struct Case {
   const Catalog& catalog;
   const Host& host;
   const Build& build;
-  const Package& package;        ///< as the variant that it would use here
-  const Loads& loads;            ///< likewise
-  const Fact<Backend>& backend;  ///< the package's own, or that of what it runs on
-  const Visibility& visible;     ///< to that backend
-  const Gpu* gpu = nullptr;      ///< null if the machine has none that is judged
+  const Package& package;                 ///< as the variant that it would use here
+  const Loads& loads;                     ///< likewise
+  const Fact<Backend>& backend;           ///< the package's own, or that of what it runs on
+  const Visibility& visible;              ///< to that backend
+  const Gpu* gpu = nullptr;               ///< null if the machine has none that is judged
   const VisibleDevice* device = nullptr;  ///< null if the package cannot see the GPU
 
   // The rest is set by `explain` alone.

@@ -5,8 +5,8 @@
 #include "catalog/releases.h"
 #include "judge/assumptions.h"
 #include "judge/container_runtime.h"
-#include "judge/package_verdicts.h"
 #include "judge/engine.h"
+#include "judge/package_verdicts.h"
 
 namespace gpuwhy {
 namespace {
@@ -41,9 +41,8 @@ class Collector {
   void move_into(Judgement& judgement) {
     std::vector<size_t> order(findings_.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](size_t i) {
-      return std::pair(findings_[i].severity, findings_[i].code);
-    });
+    std::ranges::stable_sort(
+        order, {}, [&](size_t i) { return std::pair(findings_[i].severity, findings_[i].code); });
     for (const size_t i : order) {
       judgement.report.findings.push_back(std::move(findings_[i]));
       judgement.origins.push_back(std::move(origins_[i]));
@@ -51,8 +50,7 @@ class Collector {
   }
 
  private:
-  std::map<std::tuple<Code, std::string, std::string, const Build*, const Host*>, size_t>
-      index_;
+  std::map<std::tuple<Code, std::string, std::string, const Build*, const Host*>, size_t> index_;
   Findings findings_;
   std::vector<Origin> origins_;
 };
@@ -165,7 +163,8 @@ class BuildJudge {
     append(notes, host_.notes);
     if (std::ranges::none_of(host_.gpus, is_judged))
       for (const Gpu& gpu : host_.gpus)
-        notes.push_back(describe(gpu) + " is not judged: gpuwhy knows only NVIDIA's and AMD's GPUs");
+        notes.push_back(describe(gpu) +
+                        " is not judged: gpuwhy knows only NVIDIA's and AMD's GPUs");
     for (const std::string& note : notes)
       collector_.add({.code = Code::not_checked, .severity = Severity::note, .message = note},
                      origin_, nullptr, result);

@@ -33,10 +33,10 @@ struct Origin {
 using OtherCpus = std::map<std::pair<const Build*, std::string>, Build>;
 
 struct Judgement {
-  CheckReport report;           ///< its findings have remedies, and no fixes yet
-  std::vector<Origin> origins;  ///< one per finding
-  std::vector<size_t> ends;     ///< where the results of each build end, machine by machine
-  OtherCpus other_cpus;         ///< releases as other CPUs get them, to which origins may point
+  CheckReport report;            ///< its findings have remedies, and no fixes yet
+  std::vector<Origin> origins;   ///< one per finding
+  std::vector<size_t> ends;      ///< where the results of each build end, machine by machine
+  OtherCpus other_cpus;          ///< releases as other CPUs get them, to which origins may point
   std::deque<Package> variants;  ///< likewise, packages as the variants that were chosen
 };
 

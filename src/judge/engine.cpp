@@ -42,8 +42,7 @@ class Tally {
     std::ranges::stable_partition(gaps_, [](const Gap& gap) { return gap.finding.has_value(); });
     for (Gap& gap : gaps_) settle_gap(gap);
     for (size_t stage = 0; stage < kStageCount; ++stage)
-      if (moot_.at(stage) && ruling_.stages.at(stage) > StageState::unknown &&
-          !waived_.at(stage))
+      if (moot_.at(stage) && ruling_.stages.at(stage) > StageState::unknown && !waived_.at(stage))
         ruling_.stages.at(stage) = StageState::skipped;
     return std::move(ruling_);
   }
@@ -115,10 +114,9 @@ class Tally {
     if (gap.finding)
       shown.push_back(std::move(*gap.finding));
     else if (std::ranges::none_of(shown, &Finding::leaves_unknown))
-      shown.push_back(not_checked(
-          strf("gpuwhy cannot rule out {} for {}", to_string(gap.about),
-               describe(subject_.package)),
-          {}, "Run 'gpuwhy verify', or your own workload."));
+      shown.push_back(not_checked(strf("gpuwhy cannot rule out {} for {}", to_string(gap.about),
+                                       describe(subject_.package)),
+                                  {}, "Run 'gpuwhy verify', or your own workload."));
   }
 
   const Case& subject_;

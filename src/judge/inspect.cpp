@@ -2,8 +2,8 @@
 
 #include "base/path.h"
 #include "catalog/gpu_names.h"
-#include "judge/rules/rule.h"
 #include "judge/coverage.h"
+#include "judge/rules/rule.h"
 
 namespace gpuwhy {
 namespace {
@@ -31,8 +31,8 @@ std::string shortfall(const Package& alone, const Arch& arch, bool allow_ptx) {
     case Kind::native: return {};
     case Kind::jit:
       if (allow_ptx) return {};
- return strf("{} (only {})", to_string(arch), info_of(backend_of(arch.vendor)).portable_code);
-case Kind::partial: return to_string(arch) + " (only some kernels)";
+      return strf("{} (only {})", to_string(arch), info_of(backend_of(arch.vendor)).portable_code);
+    case Kind::partial: return to_string(arch) + " (only some kernels)";
     case Kind::unsure: return to_string(arch) + " (only in some modes)";
     default: return to_string(arch);
   }
@@ -48,8 +48,9 @@ Strings& list_for(Kind kind, GpusServed& served) {
 }
 
 Finding unmet(std::string message, std::vector<Evidence> evidence) {
-  return {
-      .code = Code::arch_not_in_build, .message = std::move(message), .evidence = std::move(evidence)};
+  return {.code = Code::arch_not_in_build,
+          .message = std::move(message),
+          .evidence = std::move(evidence)};
 }
 
 void check_own_library(const Library& library, const std::vector<Arch>& required, bool allow_ptx,
@@ -146,7 +147,7 @@ std::vector<GpusServed> gpus_served(const Catalog& catalog, const std::vector<Bu
         if (kind == Kind::no_code || kind == Kind::only_stubs) continue;
         any = true;
         list_for(kind, served).push_back(name);
-}
+      }
       if (any && is_fully_read(package)) all.push_back(std::move(served));
     }
   }

@@ -79,7 +79,9 @@ constexpr std::array kLaunchers{
                  .add_groups = "Put the number that group {} has on the node in the pod's "
                                "securityContext.supplementalGroups."}};
 
-const LauncherInfo& row_of(Launcher launcher) { return kLaunchers.at(static_cast<size_t>(launcher)); }
+const LauncherInfo& row_of(Launcher launcher) {
+  return kLaunchers.at(static_cast<size_t>(launcher));
+}
 
 Fix pass_gpu_in(const change::PassGpu& pass) {
   const LauncherInfo& launcher = row_of(pass.container);
@@ -103,8 +105,7 @@ Fix pass_gpu_in(const change::PassGpu& pass) {
 Fix join_groups(const Remedy& remedy, const Strings& groups, const LauncherInfo& launcher) {
   if (!launcher.add_groups.empty())
     return {strf(fmt::runtime(launcher.add_groups), prose_list(groups))};
-  return {remedy.text,
-          {shell_line({"sudo", "usermod", "-aG", join(groups, ",")}) + R"( "$USER")"}};
+  return {remedy.text, {shell_line({"sudo", "usermod", "-aG", join(groups, ",")}) + R"( "$USER")"}};
 }
 
 Launcher launcher_on(const Host* host) {
@@ -118,8 +119,9 @@ Launcher launcher_on(const Host* host) {
 bool belongs_in_image(const Remedy& remedy, const Build& build) {
   if (!build.image) return false;
   const auto* unset = remedy.as<change::UnsetVariables>();
-  return !unset || std::ranges::any_of(unset->names,
-                                       [&](const std::string& name) { return build.image_sets(name); });
+  return !unset || std::ranges::any_of(unset->names, [&](const std::string& name) {
+    return build.image_sets(name);
+  });
 }
 
 }  // namespace

@@ -105,7 +105,8 @@ void excuse_bystander(const Build& build, PackageVerdict& result) {
 }
 
 /// Stands for the GPU that would be used, where that is one of `results` and they differ.
-PackageVerdict unknown_default(const Visibility& visible, const Host& host, const Verdicts& results) {
+PackageVerdict unknown_default(const Visibility& visible, const Host& host,
+                               const Verdicts& results) {
   Finding finding{.code = Code::default_gpu_unknown,
                   .severity = Severity::warning,
                   .message =
@@ -116,7 +117,8 @@ PackageVerdict unknown_default(const Visibility& visible, const Host& host, cons
     finding.evidence.push_back({"there is " + describe(*result.gpu), result.gpu->arch.source});
   Strings good;
   for (const VisibleDevice& device : visible.devices)
-    if (const auto result = std::ranges::find(results, &host.gpus[device.gpu], &PackageVerdict::gpu);
+    if (const auto result =
+            std::ranges::find(results, &host.gpus[device.gpu], &PackageVerdict::gpu);
         result->verdict() == Verdict::runs)
       good.push_back(std::to_string(device.ordinal));
   change::SetVariables variables{{{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}};

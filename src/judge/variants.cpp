@@ -25,7 +25,8 @@ std::vector<const Gpu*> gpus_in_order(const Host& host) {
 }
 
 /// The GPU that a back end would use by default; null if it has none.
-const Gpu* default_gpu(const Variant& variant, const std::vector<const Gpu*>& gpus, bool cards_only) {
+const Gpu* default_gpu(const Variant& variant, const std::vector<const Gpu*>& gpus,
+                       bool cards_only) {
   for (const Gpu* gpu : gpus)
     if (variant.backend.known() && serves(variant.backend.value, gpu->vendor) &&
         (!cards_only || is_card(*gpu)))
@@ -58,8 +59,9 @@ Package as_variant(const Package& package, size_t variant) {
   chosen.backend = package.variants[variant].backend;
   chosen.runtime_version = package.variants[variant].runtime_version;
   chosen.variants.clear();
-  std::erase_if(chosen.libraries,
-                [&](const Library& library) { return library.variant.value_or(variant) != variant; });
+  std::erase_if(chosen.libraries, [&](const Library& library) {
+    return library.variant.value_or(variant) != variant;
+  });
   return chosen;
 }
 

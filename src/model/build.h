@@ -24,7 +24,7 @@ struct Distribution {
 struct Overlap {
   Strings distributions;
   std::string on_disk;  ///< the one whose files are there; empty if that cannot be told
-  Strings files;  ///< empty if only their names are known
+  Strings files;        ///< empty if only their names are known
 };
 
 /// One of the sets of GPU libraries that a package chooses among when it starts. Its libraries and
@@ -85,7 +85,7 @@ struct PythonEnvironment {
 };
 
 struct Build {
-  std::string target;     ///< as the user would name it
+  std::string target;  ///< as the user would name it
   TargetKind kind = TargetKind::other;
   std::string chosen_by;  ///< how it was found, if the user named no target
   std::string machine_id;

@@ -58,9 +58,9 @@ void fields(V& v, Is<Library> auto& x) {
   v("kernel_files", x.kernel_files);
   if (!kWriting<V> || x.variant) v("variant", x.variant);
   if constexpr (!kWriting<V>) {
- x.denied = says_denied(x.damage);
- drop_unknown_code(x);
- }
+    x.denied = says_denied(x.damage);
+    drop_unknown_code(x);
+  }
 }
 
 template <class V>
@@ -102,8 +102,8 @@ void fields(V& v, Is<Load> auto& x) {
   if (!kWriting<V> || x.driver) v("driver", x.driver);
   if (!kWriting<V> || x.variant) v("variant", x.variant);
   if constexpr (!kWriting<V>) {
- x.denied = says_denied(x.problem);
- if (!v.template is_new<LoadStatus>("status")) return;
+    x.denied = says_denied(x.problem);
+    if (!v.template is_new<LoadStatus>("status")) return;
     x.status = LoadStatus::unreadable;
     x.problem = "a later gpuwhy found something in it that this one does not know";
   }
@@ -122,8 +122,10 @@ void fields(V& v, Is<Package> auto& x) {
   v("name", x.name);
   v.nullable("version", x.version);
   // A package with no profile goes by its own name there.
-  if (kWriting<V> && x.framework == Framework::other) v("framework", x.name);
-  else v("framework", x.framework);
+  if (kWriting<V> && x.framework == Framework::other)
+    v("framework", x.name);
+  else
+    v("framework", x.framework);
   v.nullable("distribution", x.distribution);
   v("path", x.path);
   v.nullable("parent", x.parent);
@@ -134,7 +136,7 @@ void fields(V& v, Is<Package> auto& x) {
   if constexpr (kWriting<V>) {
     const auto groups = baseline(x.libraries, vendor_of(x.backend.value));
     v("backends", backends_of(x));
- v("archs", common_archs(groups, CodeKind::native));
+    v("archs", common_archs(groups, CodeKind::native));
     v("ptx", common_archs(groups, CodeKind::ptx));
   }
   v("settings", x.settings);

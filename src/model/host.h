@@ -127,7 +127,7 @@ struct Host {
   std::string machine_id;  ///< equal to Build::machine_id where both were read on one machine
   std::string scheduler;   ///< "slurm", if it was read from inside a job
   bool described = false;  ///< made from --gpu, so all but the GPUs is assumed
-  bool pasted = false;  ///< read from text, which may leave anything out
+  bool pasted = false;     ///< read from text, which may leave anything out
   System system;
   Fact<bool> gpus_listed;  ///< whether `gpus` can be taken as complete
   std::vector<Gpu> gpus;

@@ -138,7 +138,8 @@ void fields(V& v, Is<Host> auto& x) {
   if constexpr (kWriting<V>) {
     v.group("visible", [&](Writer& visible) {
       for (const BackendInfo& row : all_backends())
- if (!row.vendors.empty()) visible(to_string(row.backend).c_str(), visible_devices(x, row.vendors[0]));
+        if (!row.vendors.empty())
+          visible(to_string(row.backend).c_str(), visible_devices(x, row.vendors[0]));
     });
   }
 }
@@ -172,8 +173,10 @@ std::string write_snapshot(const Host& host, const Stamp& stamp, Layout layout) 
 
 Result<Host> read_snapshot(std::string_view text) {
   Host host;
-  GPUWHY_CHECK(
-      codec::read_document(text, "host", [&](codec::Reader& reader) { fields(reader, host); add_later_keys(reader, host); }));
+  GPUWHY_CHECK(codec::read_document(text, "host", [&](codec::Reader& reader) {
+    fields(reader, host);
+    add_later_keys(reader, host);
+  }));
   std::erase_if(host.variables, [](const auto& entry) { return !is_device_variable(entry.first); });
   return host;
 }

@@ -62,8 +62,8 @@ class Writer {
   template <class T>
   static Json encode(const T& value) {
     if constexpr (Plain<T>) {
- return value;
- } else if constexpr (NamedEnum<T> || Is<T, Arch> || Is<T, Code> || Is<T, Source>) {
+      return value;
+    } else if constexpr (NamedEnum<T> || Is<T, Arch> || Is<T, Code> || Is<T, Source>) {
       return to_string(value);
     } else if constexpr (requires { value.has_value(); }) {
       return value ? encode(*value) : Json();
@@ -101,8 +101,8 @@ class Reader {
       Reader(facts).group(key, [&](const Reader& entry) {
         entry("state", state);
         std::string source;
- entry("source", source);
- fact.source = parse_source(std::move(source));
+        entry("source", source);
+        fact.source = parse_source(std::move(source));
       });
     });
     if (state == FactState::absent) fact.state = state;

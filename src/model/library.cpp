@@ -45,7 +45,8 @@ bool holds(const CodeGroup& group, const Arch& arch, CodeKind kind) {
 }  // namespace
 
 bool KernelFiles::serve(const Arch& gpu) const {
-  return std::ranges::any_of(archs, [&](const Arch& own) { return runs_on({own}, gpu) != Fit::none; });
+  return std::ranges::any_of(archs,
+                             [&](const Arch& own) { return runs_on({own}, gpu) != Fit::none; });
 }
 
 void add_container(std::vector<CodeGroup>& groups, std::vector<CodeEntry> entries, bool stub) {

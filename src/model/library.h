@@ -49,7 +49,7 @@ struct Library {
   std::string cuda_version;  ///< of the toolkit that compiled it, where the code says
   Strings kpack_paths;       ///< where a split ROCm build looks for its code
   std::vector<KernelFiles> kernel_files;
-  bool denied = false;  ///< the damage is that this user may not read it
+  bool denied = false;            ///< the damage is that this user may not read it
   std::optional<size_t> variant;  ///< of its package; none if every variant has it
 };
 

@@ -46,8 +46,8 @@ struct Alternative {
   std::string path;
   bool suitable = false;   ///< it has the wanted soname, and whatever the winner lacked
   bool reachable = false;  ///< it would win if no variable changed the search
-  Evidence sign;  ///< for a copy that pasted text shows: where it does
-  bool certain = true;  ///< false if that shows only a toolkit, which usually has it
+  Evidence sign;           ///< for a copy that pasted text shows: where it does
+  bool certain = true;     ///< false if that shows only a toolkit, which usually has it
 };
 
 struct Load {
@@ -64,13 +64,13 @@ struct Load {
   std::string owner;          ///< the distribution that installed the winner
   std::vector<Rejected> rejected;
   std::string problem;
-  bool denied = false;  ///< the problem is that this user may not read it
+  bool denied = false;       ///< the problem is that this user may not read it
   Strings missing_versions;  ///< that the requester needs and the winner lacks
   Strings missing_symbols;   ///< likewise; with no winner, that nothing in scope defines
   std::vector<Alternative> alternatives;
   std::string works_after;              ///< Python code that, run first, makes this load succeed
   std::optional<DriverLibrary> driver;  ///< a copy that the build's own search paths put first
-  std::optional<size_t> variant;  ///< of its package; none if every variant makes it
+  std::optional<size_t> variant;        ///< of its package; none if every variant makes it
 
   bool failed() const { return status >= LoadStatus::missing; }
 };

@@ -19,7 +19,8 @@ std::optional<Code> Symptom::usual_cause() const {
 }
 
 bool Paste::has_symptom(std::string_view key, std::string_view value) const {
-  return std::ranges::any_of(symptoms, [&](const Symptom& one) { return one.detail(key) == value; });
+  return std::ranges::any_of(symptoms,
+                             [&](const Symptom& one) { return one.detail(key) == value; });
 }
 
 }  // namespace gpuwhy

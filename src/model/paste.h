@@ -22,8 +22,8 @@ struct Suspect {
 struct Symptom {
   Evidence quote;
   std::vector<Suspect> causes;  ///< likeliest first
-  bool open = false;   ///< it can have causes besides these
-  bool vague = false;  ///< it follows from some other fault, which another message may name
+  bool open = false;            ///< it can have causes besides these
+  bool vague = false;       ///< it follows from some other fault, which another message may name
   bool may_follow = false;  ///< it is an exception that a GPU problem can end in
   std::string package;
   std::optional<Backend> backend;
@@ -59,7 +59,7 @@ struct Paste {
   Strings blas_archs;  ///< those that rocBLAS lists kernel files for
   std::string site_packages;
   std::string container_named;  ///< the kind that its prose speaks of
-  bool has_machine = false;  ///< it says something of GPUs or their driver
+  bool has_machine = false;     ///< it says something of GPUs or their driver
 
   /// Whether any symptom has this detail.
   bool has_symptom(std::string_view key, std::string_view value) const;

@@ -30,29 +30,29 @@ Profile torch_profile() {
           .publishing = {
               .companions = {"torchvision", "torchaudio"},
               .split_companions = {"torchvision"},
-.dependents = words("accelerate bitsandbytes deepspeed flash-attn kornia lightning "
+              .dependents = words("accelerate bitsandbytes deepspeed flash-attn kornia lightning "
                                   "open-clip-torch openai-whisper peft pytorch-lightning "
                                   "sentence-transformers timm torchmetrics trl ultralytics "
                                   "xformers"),
               .leftover = "*triton*",
               .placeholder = "pytorch",
-.index_name = "pytorch",
-.conda_name = "pytorch",
+              .index_name = "pytorch",
+              .conda_name = "pytorch",
               .tags_versions = true,
               .on_windows = true,
               .configurable = true}};
 }
 
 Profile onnxruntime_profile() {
-  return {.framework = Framework::onnxruntime,
-          .no_rocm_provider_from = "1.23",
-          .cuda_wheels = {.extras = "[cuda,cudnn]", .since = "1.21", .finds_them = false},
-          .publishing = {
-              .builds = {"onnxruntime*"},
-              .unrelated = {"onnxruntime-ext*", "onnxruntime-genai*", "onnxruntime-tools*"},
-.conda_name = "onnxruntime",
-              .on_windows = true,
-              .configurable = true}};
+  return {
+      .framework = Framework::onnxruntime,
+      .no_rocm_provider_from = "1.23",
+      .cuda_wheels = {.extras = "[cuda,cudnn]", .since = "1.21", .finds_them = false},
+      .publishing = {.builds = {"onnxruntime*"},
+                     .unrelated = {"onnxruntime-ext*", "onnxruntime-genai*", "onnxruntime-tools*"},
+                     .conda_name = "onnxruntime",
+                     .on_windows = true,
+                     .configurable = true}};
 }
 
 }  // namespace
@@ -84,7 +84,10 @@ const std::vector<Profile>& all_profiles() {
        .publishing = {.brings = "ctranslate2", .overwrites = "onnxruntime"}},
       {.framework = Framework::jax,
        .cuda_wheels = {.extras = "[cuda{}]"},
-       .publishing = {.parts = {"jaxlib", "jax-cuda*", "jax-rocm*"}, .alias = "jaxlib", .conda_build = "jaxlib", .chosen_by_extras = true}},
+       .publishing = {.parts = {"jaxlib", "jax-cuda*", "jax-rocm*"},
+                      .alias = "jaxlib",
+                      .conda_build = "jaxlib",
+                      .chosen_by_extras = true}},
       {.framework = Framework::tensorflow,
        .cuda_wheels = {.extras = "[and-cuda]", .since = "2.14"}},
       // torch pins the same NVIDIA wheels as CuPy's extra does, and CuPy does well with torch's.

@@ -62,26 +62,26 @@ struct CudaWheels {
 };
 
 struct Publishing {
-  Strings builds;      ///< patterns for its distributions, which all write the same files
-  Strings unrelated;   ///< patterns for those that only look like such
-  Strings parts;       ///< patterns for further distributions that make it up
-  Strings companions;  ///< released with it, and from the same index
-  Strings split_companions;  ///< those that AMD's index splits by GPU
-  Strings dependents;  ///< well-known packages that bring PyPI's build of it
-  std::string leftover;          ///< a pattern for dependencies that differ by back end
-  std::string brings;            ///< a package of the catalog that has to be planned with it
-  std::string overwrites;        ///< a package whose CPU build it depends on
-  std::string alias;  ///< a further name that asks for it
-  std::string placeholder;  ///< a name on PyPI that people mistake for it
-  std::string index_name;  ///< what its own indexes are called, and their addresses contain
-  std::string usual_build;       ///< its distribution, where none has its own name
-  std::string conda_name;        ///< where conda-forge's differs
-  std::string conda_build;  ///< the conda package that differs by back end, if another
-  bool conda_variants = true;    ///< conda-forge's builds are named *cuda* and *cpu*
-  bool tags_versions = false;    ///< its versions end in +cu128 and the like
+  Strings builds;              ///< patterns for its distributions, which all write the same files
+  Strings unrelated;           ///< patterns for those that only look like such
+  Strings parts;               ///< patterns for further distributions that make it up
+  Strings companions;          ///< released with it, and from the same index
+  Strings split_companions;    ///< those that AMD's index splits by GPU
+  Strings dependents;          ///< well-known packages that bring PyPI's build of it
+  std::string leftover;        ///< a pattern for dependencies that differ by back end
+  std::string brings;          ///< a package of the catalog that has to be planned with it
+  std::string overwrites;      ///< a package whose CPU build it depends on
+  std::string alias;           ///< a further name that asks for it
+  std::string placeholder;     ///< a name on PyPI that people mistake for it
+  std::string index_name;      ///< what its own indexes are called, and their addresses contain
+  std::string usual_build;     ///< its distribution, where none has its own name
+  std::string conda_name;      ///< where conda-forge's differs
+  std::string conda_build;     ///< the conda package that differs by back end, if another
+  bool conda_variants = true;  ///< conda-forge's builds are named *cuda* and *cpu*
+  bool tags_versions = false;  ///< its versions end in +cu128 and the like
   bool chosen_by_extras = false;  ///< one distribution, whose extras choose the back end
-  bool on_windows = false;       ///< its CUDA builds are published for Windows too
-  bool configurable = false;     ///< `configure` knows its source build
+  bool on_windows = false;        ///< its CUDA builds are published for Windows too
+  bool configurable = false;      ///< `configure` knows its source build
 };
 
 struct Profile {
@@ -96,7 +96,7 @@ struct Profile {
   bool uses_miopen = false;
   bool probes_in_turn = false;  ///< it logs each driver and GPU that it passes over
   std::optional<KernelCompiler> compiler;
-  std::string device_package;        ///< of a ROCm build that is split by GPU: name, then target
+  std::string device_package;         ///< of a ROCm build that is split by GPU: name, then target
   std::string no_rocm_provider_from;  ///< the release that dropped it
 
   CudaWheels cuda_wheels;

@@ -48,11 +48,10 @@ struct SupplyLibraries {
 
 }  // namespace change
 
-using Change =
-    std::variant<std::monostate, change::SetVariables, change::UnsetVariables,
-                 change::ExtendSearchPath, change::JoinGroups, change::PassGpu,
-                 change::ReplaceBuild, change::MatchParent, change::Reinstall, change::Install,
-                 change::SupplyLibraries>;
+using Change = std::variant<std::monostate, change::SetVariables, change::UnsetVariables,
+                            change::ExtendSearchPath, change::JoinGroups, change::PassGpu,
+                            change::ReplaceBuild, change::MatchParent, change::Reinstall,
+                            change::Install, change::SupplyLibraries>;
 
 struct Remedy {
   Remedy();

@@ -38,7 +38,8 @@ void fields(Writer& v, const NamedStage& x) {
 
 void fields(Writer& v, const CheckResult& x) {
   std::vector<NamedStage> stages;
-  for (size_t i = 0; i < kStageCount; ++i) stages.push_back({static_cast<Stage>(i), x.stages.at(i)});
+  for (size_t i = 0; i < kStageCount; ++i)
+    stages.push_back({static_cast<Stage>(i), x.stages.at(i)});
   v("id", x.id);
   v("target", x.target);
   v("host", x.host);

@@ -1,3 +1,4 @@
+#include "base/encoding.h"
 #include "base/escape.h"
 #include "base/format.h"
 #include "report/builds.h"
@@ -15,8 +16,7 @@ Strings wrap(const std::string& text, size_t width) {
       lines.emplace_back();
     if (!lines.back().empty()) lines.back() += ' ';
     for (const char c : word) {
-      const bool starts_character = (c & 0xc0) != 0x80;
-      if (starts_character && lines.back().size() >= width) lines.emplace_back();
+      if (starts_character(c) && lines.back().size() >= width) lines.emplace_back();
       lines.back() += c;
     }
   }

@@ -120,7 +120,8 @@ void show_host(Page& page, const Host& host) {
   show_system(page.gap(), host);
   for (size_t i = 0; i < host.gpus.size(); ++i) show_gpu(page, host.gpus[i], i);
   if (host.gpus.empty())
-    page.field("GPUs", host.gpus_listed.known() ? "none" : "unknown: " + to_string(host.gpus_listed.source));
+    page.field("GPUs", host.gpus_listed.known() ? "none"
+                                                : "unknown: " + to_string(host.gpus_listed.source));
   if (!host.described) show_drivers(page, host);
   show_visibility(page, host);
   std::string_view label = "toolkits";

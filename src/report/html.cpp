@@ -146,9 +146,10 @@ std::string block(const Notice& notice) {
   out += "</summary>\n";
   std::string facts;
   for (const Evidence& evidence : finding.evidence)
-    facts +=
-        strf("<li>{}{}</li>\n", text(evidence.fact),
-             evidence.source.empty() ? "" : " <small>from " + text(to_string(evidence.source)) + "</small>");
+    facts += strf("<li>{}{}</li>\n", text(evidence.fact),
+                  evidence.source.empty()
+                      ? ""
+                      : " <small>from " + text(to_string(evidence.source)) + "</small>");
   if (!facts.empty()) out += "<ul>\n" + facts + "</ul>\n";
   if (!finding.fix.text.empty())
     out += "<p><strong>Fix:</strong> " + text(finding.fix.text) + "</p>\n";

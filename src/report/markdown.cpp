@@ -91,8 +91,9 @@ std::string block(const Notice& notice) {
   if (!notice.where.empty()) out += "\nWhere: " + text(notice.where) + "\n";
   List facts;
   for (const Evidence& evidence : finding.evidence)
-    facts.items.push_back(evidence.fact +
-                          (evidence.source.empty() ? "" : " (from " + to_string(evidence.source) + ")"));
+    facts.items.push_back(evidence.fact + (evidence.source.empty()
+                                               ? ""
+                                               : " (from " + to_string(evidence.source) + ")"));
   if (!facts.items.empty()) out += "\n" + block(facts);
   if (!finding.fix.text.empty()) out += "\n**Fix:** " + text(finding.fix.text) + "\n";
   if (!finding.fix.commands.empty()) out += "\n" + fenced(finding.fix.commands, "sh");

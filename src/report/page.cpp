@@ -66,7 +66,8 @@ Page& Page::table(const std::vector<Strings>& rows, size_t indent) {
 
 Page& Page::finding(const Finding& finding) {
   gap()
-      .put(strf("{}[{}]", to_string(finding.severity), to_string(finding.code)), tone_of(finding.severity))
+      .put(strf("{}[{}]", to_string(finding.severity), to_string(finding.code)),
+           tone_of(finding.severity))
       .put(": ")
       .line(finding.message, Tone::strong);
   if (finding.severity == Severity::error) line();
@@ -79,7 +80,8 @@ Page& Page::finding(const Finding& finding) {
   field("fix", finding.fix.text);
   for (const std::string& command : finding.fix.commands)
     verbatim("", "  " + command, Tone::strong);
-  if (finding.severity == Severity::error) verbatim("more", "gpuwhy explain " + to_string(finding.code));
+  if (finding.severity == Severity::error)
+    verbatim("more", "gpuwhy explain " + to_string(finding.code));
   return *this;
 }
 

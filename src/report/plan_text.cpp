@@ -12,11 +12,10 @@ std::string toml_string(std::string_view text) {
 
 std::string index_name(const std::string& url) {
   for (const Profile& profile : all_profiles())
-    if (const std::string& site = profile.publishing.index_name; !site.empty() && contains(url, site))
+    if (const std::string& site = profile.publishing.index_name;
+        !site.empty() && contains(url, site))
       return site + "-" + join(words(base_name(trim(url, "/")), "."), "-");
-  return join(words(after(url, "://"),
-                    "/.:"),
-              "-");
+  return join(words(after(url, "://"), "/.:"), "-");
 }
 
 }  // namespace

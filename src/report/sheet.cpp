@@ -31,8 +31,8 @@ struct TextVisitor {
     for (Evidence& evidence : finding.evidence) {
       visit(evidence.fact);
       std::string source = to_string(evidence.source);
- visit(source);
- evidence.source = std::move(source);
+      visit(source);
+      evidence.source = std::move(source);
     }
   }
 };

@@ -16,7 +16,8 @@ bool Tree::is_folder(const std::string& path) const {
 
 std::string Tree::text(const std::string& path, UnreadList* unread) const {
   const auto contents = read(path);
-  if (!contents && unread && !contents.error().not_found()) unread->push_back({path, contents.error()});
+  if (!contents && unread && !contents.error().not_found())
+    unread->push_back({path, contents.error()});
   return contents ? std::string(trim(*contents)) : std::string();
 }
 

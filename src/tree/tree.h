@@ -54,8 +54,8 @@ class Tree {
   bool is_file(const std::string& path) const;
   bool is_folder(const std::string& path) const;
 
-  /// The trimmed contents of a small file; empty if there is none, or it cannot be read. A caller to
-  /// whom empty means more than "unknown" passes `unread`, which tells the two apart.
+  /// The trimmed contents of a small file; empty if there is none, or it cannot be read. A caller
+  /// to whom empty means more than "unknown" passes `unread`, which tells the two apart.
   std::string text(const std::string& path, UnreadList* unread = nullptr) const;
 
   /// The existing paths under `folder` that match a pattern such as "lib*/python3.*". Only the

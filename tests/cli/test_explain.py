@@ -22,6 +22,8 @@ from support.gpuwhy import BINARY, ROOT, after_shell, codes, document, fix_of, r
 from support.pastes import MANGLINGS, causes, explain
 from support.software import fatbin, library, write
 
+LINUX_ONLY = r"sudo|export |unset |LD_|modprobe|/dev/|/etc/|rocm\d|HSA_|gpuwhy check$|\.so\b"
+
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_facts_beside_a_message_decide_its_cause(name):
@@ -122,11 +124,10 @@ def test_no_fix_for_linux_reaches_another_system(system):
     texts = [text for text, _ in CASES.values()][::3]
     # Each text has several messages. One from WSL would make it a Linux text.
     texts += ["\n".join(MESSAGES.splitlines()[i:-1:6]) for i in range(6)]
-    linux = r"sudo|export |unset |LD_|modprobe|/dev/|/etc/|rocm\d|HSA_|gpuwhy check$|\.so\b"
     for text in texts:
         for finding in explain(system + text)["findings"]:
             for part in [finding["fix"]["text"], *finding["fix"]["commands"]]:
-                assert not re.search(linux, part), text
+                assert not re.search(LINUX_ONLY, part), text
 
 
 def test_windows_gets_the_index_that_has_its_cuda_builds():
@@ -242,11 +243,17 @@ def test_the_tables_name_only_what_exists():
     assert known <= set(re.findall(r"^## (.*)", (ROOT / "docs/findings.md").read_text(), re.M))
     allowed = set()
     for row in table("symptoms.tsv") + table("runtime-errors.tsv") + table("paste-facts.tsv"):
-        allowed |= {word.lstrip("?") for word in expand(row.get("causes", "")).split()}
+        allowed |= {word.lstrip("?!") for word in expand(row.get("causes", "")).split()}
         groups = re.compile(expand(row.get("pattern", "")).replace("[]:", r"[\]:")).groups
         rest = " ".join(row.get(column, "") for column in ("facts", "meaning", "fix"))
         assert all(int(number) <= groups for number in re.findall(r"\$(\d)", rest)), row
     assert allowed - {"..."} == known
+
+
+def test_a_message_whose_fix_is_for_linux_says_so():
+    rows = [row for row in table("symptoms.tsv") if re.search(LINUX_ONLY, row["fix"])]
+    assert rows
+    assert [row["fix"] for row in rows if "linux=1" not in row["facts"]] == []
 
 
 def test_a_message_can_be_given_in_quotes(tmp_path):

@@ -1,6 +1,7 @@
 // Every parser, followed by the code that trusts what it gives. GPUWHY_PARSER chooses one.
 #include <cstdlib>
 
+#include "base/demangle.h"
 #include "base/encoding.h"
 #include "base/escape.h"
 #include "base/node_list.h"
@@ -31,7 +32,6 @@
 #include "judge/inspect.h"
 #include "judge/plan/plan.h"
 #include "judge/plan/select.h"
-#include "base/demangle.h"
 #include "report/builds.h"
 #include "report/secrets.h"
 #include "report/sheet.h"

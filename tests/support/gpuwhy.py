@@ -60,6 +60,11 @@ def codes(report, *severities):
     return [finding["code"] for finding in report["findings"] if finding["severity"] in wanted]
 
 
+def stages(report):
+    """The states of the first result's stages, by name."""
+    return {stage["name"]: stage["state"] for stage in report["results"][0]["stages"]}
+
+
 def fix_of(report, code):
     return next(finding["fix"] for finding in report["findings"] if finding["code"] == code)
 

@@ -24,7 +24,8 @@ inline Library library_of(const Strings& groups, std::string path = "/lib/libmai
   return library;
 }
 
-inline Package package_with(const std::string& name, Backend backend, std::vector<Library> libraries) {
+inline Package package_with(const std::string& name, Backend backend,
+                            std::vector<Library> libraries) {
   Package package{.name = name,
                   .version = "2.10.0",
                   .framework = profile_named(name).framework,

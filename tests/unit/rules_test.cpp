@@ -113,8 +113,7 @@ TEST(Verdicts, ACpuOnlyBystanderCountsOnlyIfNamed) {
   Build build = torch_with({"sm_80"});
   build.packages.push_back(package_with("onnxruntime", Backend::cpu, {}));
   EXPECT_EQ(outcome(build, machine("A100")), "runs note:cpu-only-build");
-  EXPECT_EQ(outcome(build, machine("A100"), {.all_count = true}),
-            "fails error:cpu-only-build");
+  EXPECT_EQ(outcome(build, machine("A100"), {.all_count = true}), "fails error:cpu-only-build");
 }
 
 TEST(Verdicts, OneCauseIsOneFindingOverPackagesAndGpus) {
@@ -140,7 +139,8 @@ TEST(Verdicts, OnlyTheDefaultGpuCounts) {
 
 TEST(Verdicts, IgnoreTakesACodeOrACodeAndPackage) {
   const Build build = torch_with({"sm_80"});
-  EXPECT_EQ(outcome(build, machine("1080"), {.ignore = {{Code::arch_not_in_build, "torch"}}}), "runs");
+  EXPECT_EQ(outcome(build, machine("1080"), {.ignore = {{Code::arch_not_in_build, "torch"}}}),
+            "runs");
   EXPECT_EQ(outcome(build, machine("1080"), {.ignore = {{Code::arch_not_in_build, "jax"}}}),
             "fails error:arch-not-in-build");
 }

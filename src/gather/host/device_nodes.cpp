@@ -28,7 +28,7 @@ DeviceNode read_node(const Tree& tree, const std::string& path) {
   DeviceNode node{path};
   const auto info = tree.stat(path);
   const auto allowed = tree.may_use(path);
-  
+
   node.access = allowed ? Access::ok : access_after(allowed.error());
   if (!info) return node;
   node.mode = strf("{:04o}", info->mode);

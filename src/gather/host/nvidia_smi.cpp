@@ -65,7 +65,8 @@ Result<void> read_nvidia_smi_answer(std::string_view csv, Host& host) {
 
 void ask_fabric_state(Host& host) {
   NvidiaDriver& driver = host.nvidia;
-  if (!driver.nvswitch.is(true) || driver.fabric_manager_running.known() || !driver.module.loaded.is(true))
+  if (!driver.nvswitch.is(true) || driver.fabric_manager_running.known() ||
+      !driver.module.loaded.is(true))
     return;
   // Before Hopper the answer is N/A either way, so only this one settles anything.
   const auto is_set_up = [](const std::string& line) { return trim(line) == "Completed, Success"; };

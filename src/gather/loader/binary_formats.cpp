@@ -21,18 +21,17 @@ Result<Strings> imports_of_elf(const ByteSource& file) {
 }
 
 constexpr std::array kFormats{
-    BinaryFormat{.os = Os::linux,
-                 .system = "Linux",
-                 .module_suffix = ".so",
-                 .outline = outline_elf,
-                 .imports = imports_of_elf,
-                 .gpu_code = scan_gpu_code,
-                 .start = [](Process& process, const std::string& program) {
-                   return GlibcLoader(process).start(program);
-                 },
-                 .open = [](Process& process, const std::string& name, const OpenMode& mode) {
-                   return GlibcLoader(process).dlopen(name, mode);
-                 }},
+    BinaryFormat{
+        .os = Os::linux,
+        .system = "Linux",
+        .module_suffix = ".so",
+        .outline = outline_elf,
+        .imports = imports_of_elf,
+        .gpu_code = scan_gpu_code,
+        .start = [](Process& process,
+                    const std::string& program) { return GlibcLoader(process).start(program); },
+        .open = [](Process& process, const std::string& name,
+                   const OpenMode& mode) { return GlibcLoader(process).dlopen(name, mode); }},
     BinaryFormat{.os = Os::windows, .system = "Windows", .module_suffix = ".pyd"},
     BinaryFormat{.os = Os::macos, .system = "macOS", .module_suffix = "-darwin.so"}};
 

@@ -48,7 +48,7 @@ void GlibcLoader::check_versions(size_t first, Attempt& attempt) const {
 /// The loader fails an assertion if it finds a versioned symbol in the very library that was to
 /// have the version, and that library has no table of versions.
 bool GlibcLoader::aborts_lookup(const Import& wanted, const std::vector<size_t>& scope,
-                            const std::vector<const SymbolTable*>& tables) const {
+                                const std::vector<const SymbolTable*>& tables) const {
   if (wanted.file.empty()) return false;
   const auto provider = by_name(wanted.file);
   if (!provider || !tables[*provider] || tables[*provider]->has_versions()) return false;
@@ -58,7 +58,7 @@ bool GlibcLoader::aborts_lookup(const Import& wanted, const std::vector<size_t>&
 }
 
 void GlibcLoader::bind(size_t first, const std::vector<size_t>& scope, bool lazy,
-                   Attempt& attempt) const {
+                       Attempt& attempt) const {
   std::vector<const Object*> objects;
   for (const size_t index : scope) objects.push_back(mapped_[index].object);
   context_->objects.read_symbols(objects);
@@ -107,7 +107,7 @@ void GlibcLoader::bind(size_t first, const std::vector<size_t>& scope, bool lazy
 }
 
 void GlibcLoader::report_unbound(size_t index, const std::vector<Import>& unbound, bool lazy,
-                             Attempt& attempt) const {
+                                 Attempt& attempt) const {
   const Mapped& requester = mapped_[index];
   const auto uses = context_->objects.symbol_uses(*requester.object);
   lazy = lazy && !requester.object->dynamic->bind_now &&

@@ -169,7 +169,8 @@ Attempt GlibcLoader::start(const std::string& program) {
                            .status = found.status,
                            .winner = found.path,
                            .reason = found.via,
-                           .problem = found.problem, .denied = found.denied});
+                           .problem = found.problem,
+                           .denied = found.denied});
   if (!found.object) return attempt;
 
   // A program's $ORIGIN comes from /proc/self/exe, so unlike a library's it has links resolved.

@@ -8,7 +8,10 @@ namespace gpuwhy {
 class GlibcLoader {
  public:
   explicit GlibcLoader(Process& process)
-      : context_(process.context_), mapped_(process.mapped_), global_(process.global_), has_program_(process.has_program_) {}
+      : context_(process.context_),
+        mapped_(process.mapped_),
+        global_(process.global_),
+        has_program_(process.has_program_) {}
 
   Attempt start(const std::string& program);
   Attempt dlopen(const std::string& name, const OpenMode& mode);

@@ -17,7 +17,9 @@ const Mapped* Process::find(std::string_view pattern) const {
   return found == mapped_.end() ? nullptr : &*found;
 }
 
-Attempt Process::start(const std::string& program) { return context_->format->start(*this, program); }
+Attempt Process::start(const std::string& program) {
+  return context_->format->start(*this, program);
+}
 
 Attempt Process::dlopen(const std::string& name, const OpenMode& mode) {
   return context_->format->open(*this, name, mode);

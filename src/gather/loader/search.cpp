@@ -24,7 +24,7 @@ Step try_file(LoaderContext& context, const std::string& path, Found& found) {
     found.path = tree.tidy(path);
     found.status = status;
     found.problem = std::move(problem);
- found.denied = false;
+    found.denied = false;
     return Step::stop;
   };
 
@@ -34,9 +34,9 @@ Step try_file(LoaderContext& context, const std::string& path, Found& found) {
     if (error.number == EISDIR || error.number == 0)
       return stop(LoadStatus::refused, error.message);
     if (error.denied()) {
- found.denied = found.status == LoadStatus::missing || found.denied;
- pass_over(LoadStatus::unreadable, error.message);
- }
+      found.denied = found.status == LoadStatus::missing || found.denied;
+      pass_over(LoadStatus::unreadable, error.message);
+    }
     if (error.number == ELOOP) pass_over(LoadStatus::missing, "a loop of links");
     if (error.not_found() && tree.read_link(path))
       pass_over(LoadStatus::missing, "a link to nothing");

@@ -1,8 +1,8 @@
 // Each tool in a paste lists the GPUs in its own way. These lists become one.
 #include "catalog/gpu_names.h"
 #include "gather/paste/statements.h"
-#include "model/visibility.h"
 #include "model/vendors.h"
+#include "model/visibility.h"
 
 namespace gpuwhy {
 namespace {
@@ -304,8 +304,8 @@ void read_gpus(const Catalog& catalog, const Statements& statements, Paste& past
   host.gpus_listed.set_unknown("pasted text may leave GPUs out");
   bool by_runtime = false;
   for (const VendorInfo& row : all_vendors()) {
- if (row.vendor == Vendor::other) continue;
- for (Entry& entry : merged(lists.entries, row.vendor)) {
+    if (row.vendor == Vendor::other) continue;
+    for (Entry& entry : merged(lists.entries, row.vendor)) {
       identify(catalog, entry);
       infer_override(entry, paste);
       by_runtime = by_runtime || entry.reported.known();

@@ -45,7 +45,7 @@ std::string unescape(std::string_view text) {
     const char kind = text[++at];
     const size_t digits = kind == 'u' ? 4 : kind == 'x' ? 2 : 0;
     if (const auto code = parse_number(text.substr(at + 1, digits), 16)) {
-      plain += to_utf8({'\xfe', '\xff', static_cast<char>(*code >> 8), static_cast<char>(*code)});
+      plain += to_utf8(std::u16string(1, static_cast<char16_t>(*code)));
       at += digits;
     } else {
       plain += kind == 'n' ? '\n' : kind == 'r' || kind == 't' ? ' ' : kind;
@@ -182,8 +182,7 @@ void LineReader::emit(std::string_view raw) {
   const std::string shown = without_decoration(raw);
   Line line{.number = number_,
             .text = single_spaced(shown),
-            .width = static_cast<size_t>(
-                std::ranges::count_if(shown, [](char c) { return (c & 0xc0) != 0x80; })),
+            .width = static_cast<size_t>(std::ranges::count_if(shown, starts_character)),
             .padded = shown.ends_with(' '),
             .indented = shown.starts_with(' ')};
   remove_prefix(line.text);

@@ -76,7 +76,9 @@ void read_nvidia(const Statement& statement, Host& host) {
   if (statement.says("smi") || statement.says("csv"))
     set_node(host, host.system.wsl.is(true) ? "/dev/dxg" : "/dev/nvidiactl", Access::ok);
   if (statement.says("cuda_max"))
-    driver.libcuda.fill({"libcuda.so.1"}, Source::at_line(statement.sighting->line, "the driver supports CUDA " + statement["cuda_max"]));
+    driver.libcuda.fill({"libcuda.so.1"},
+                        Source::at_line(statement.sighting->line,
+                                        "the driver supports CUDA " + statement["cuda_max"]));
   if (statement.says("nvswitch")) driver.nvswitch.fill(true, source);
   // DKMS lists every kernel that it has built the module for.
   if (statement.says("dkms")) driver.module.by_dkms.fill(true, source);

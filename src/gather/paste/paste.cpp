@@ -52,7 +52,8 @@ void read_hints(const Statements& statements, Paste& paste) {
   for (const Statement& statement : statements)
     if (statement.says("hint")) paste.hints.try_emplace(statement["hint"], statement.source());
   if (const Statement* named = first_saying(statements, "container_named"))
-    paste.container_named = replace_all(lower((*named)["container_named"]), "singularity", "apptainer");
+    paste.container_named =
+        replace_all(lower((*named)["container_named"]), "singularity", "apptainer");
 }
 
 /// Whether an exception may be how a program notices that it has no GPU, or a broken package.
@@ -84,16 +85,15 @@ Symptom symptom_of(const Statement& statement) {
   const Sighting& sighting = *statement.sighting;
   const Message& message = *sighting.message;
   return {.quote = statement.quote(),
-                  .causes = message.causes,
-                  .open = message.open,
-.vague = statement.says("vague"),
-.may_follow = statement.says("raised") && may_follow_from_stack(statement),
-                  .package = lower(statement["package"]),
-                  .backend = backend_in(statement),
-                  .details = statement.facts,
-                  .meaning = sighting.fill(message.meaning),
-                  .fix = sighting.fill(message.fix)};
-  
+          .causes = message.causes,
+          .open = message.open,
+          .vague = statement.says("vague"),
+          .may_follow = statement.says("raised") && may_follow_from_stack(statement),
+          .package = lower(statement["package"]),
+          .backend = backend_in(statement),
+          .details = statement.facts,
+          .meaning = sighting.fill(message.meaning),
+          .fix = sighting.fill(message.fix)};
 }
 
 Paste paste_of(const Catalog& catalog, const Scan& scan, std::vector<Build> configs) {

@@ -9,6 +9,7 @@
 #include <deque>
 #include <numeric>
 #include <set>
+#include "base/encoding.h"
 
 namespace gpuwhy {
 namespace {
@@ -100,8 +101,8 @@ std::string quote_of(const View& view, size_t begin, size_t end) {
   if (cut_start) from = std::min(begin - kLongestQuote / 4, to - kLongestQuote);
   const bool cut_end = to - from > kLongestQuote;
   if (cut_end) to = from + kLongestQuote;
-  while (from < to && (view.text[from] & 0xc0) == 0x80) ++from;
-  while (to > from && to < view.text.size() && (view.text[to] & 0xc0) == 0x80) --to;
+  while (from < to && !starts_character(view.text[from])) ++from;
+  while (to > from && to < view.text.size() && !starts_character(view.text[to])) --to;
   return strf("{}{}{}", cut_start ? "..." : "",
               join(words(std::string_view(view.text).substr(from, to - from)), " "),
               cut_end ? "..." : "");
@@ -140,12 +141,12 @@ Automata& automata() {
 }  // namespace
 
 struct Scanner::State {
-struct Pattern {
-  bool ordered = false;  // its matches are entries of a list, so equal ones all count
-  size_t tried = 0;
-  size_t kept = 0;
-  std::set<Strings> seen;
-};
+  struct Pattern {
+    bool ordered = false;  // its matches are entries of a list, so equal ones all count
+    size_t tried = 0;
+    size_t kept = 0;
+    std::set<Strings> seen;
+  };
 
   const std::vector<Message>& messages = known_messages();
   std::vector<Pattern> patterns;
@@ -320,7 +321,7 @@ std::string Sighting::fill(std::string_view text) const {
 Source Sighting::source() const {
   constexpr size_t kLongest = 100;
   size_t length = std::min(quote.size(), kLongest);
-  while (length < quote.size() && (quote[length] & 0xc0) == 0x80) ++length;
+  while (length < quote.size() && !starts_character(quote[length])) ++length;
   return Source::at_line(line, quote.substr(0, length) + (length < quote.size() ? "..." : ""));
 }
 

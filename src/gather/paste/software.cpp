@@ -199,7 +199,8 @@ void read_python(const Statements& statements, Paste& paste) {
 
 /// The distributions that are known to write the same files.
 void add_overlaps(Paste& paste) {
-  std::vector<Publishing> families{{.builds = {"nvidia-cudnn-cu*"}}, {.builds = {"nvidia-nccl-cu*"}}};
+  std::vector<Publishing> families{{.builds = {"nvidia-cudnn-cu*"}},
+                                   {.builds = {"nvidia-nccl-cu*"}}};
   for (const Profile& profile : all_profiles()) families.push_back(profile.publishing);
   for (const Publishing& family : families) {
     Overlap overlap;
@@ -259,15 +260,17 @@ void read_software(const Catalog& catalog, const Statements& statements, std::ve
   for (auto& [name, entry] : packages) {
     Package& package = entry.first;
     package.name = name;
- package.framework = profile_named(name).framework;
+    package.framework = profile_named(name).framework;
     if (name == "torch" && !build.packages.empty() && build.packages[0].name == "torch") {
       // Its own account of its build stands, but lacks the +variant.
       if (package.version.starts_with(build.packages[0].version))
         build.packages[0].version = package.version;
     } else if (name == "llama.cpp" || !package_of(catalog, name).empty()) {
       complete(catalog, *entry.second, paste, ran_on, package);
-      if (!package.backend.known()) package.backend.set_unknown("the text does not show which build it is");
- if (contains(package.version, "+xpu")) package.backend.set_unknown("it reaches GPUs through XPU, which gpuwhy does not judge");
+      if (!package.backend.known())
+        package.backend.set_unknown("the text does not show which build it is");
+      if (contains(package.version, "+xpu"))
+        package.backend.set_unknown("it reaches GPUs through XPU, which gpuwhy does not judge");
       build.packages.push_back(package);
     }
   }

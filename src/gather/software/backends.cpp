@@ -56,14 +56,14 @@ void fill_runtime(const Parts& parts, Variant& variant) {
   for (const Load* load : parts.loads)
     if (library_stem(load->soname) == info_of(variant.backend.value).runtime_library &&
         !library_version(load->soname).empty())
-      variant.runtime_version.fill(Version(library_version(load->soname)).head(1), needed_by(*load));
+      variant.runtime_version.fill(Version(library_version(load->soname)).head(1),
+                                   needed_by(*load));
 }
 
 bool names_gpu_runtime(std::string_view text) {
-  return starts_with_any(base_name(text),
-                         {"libcuda.", "libcudart", "libcublas", "libnvrtc", "libamdhip64",
-                          "libhsa-runtime", "libvulkan", "libOpenCL", "libze_loader", "libsycl",
-                          "libopenvino"});
+  return starts_with_any(base_name(text), {"libcuda.", "libcudart", "libcublas", "libnvrtc",
+                                           "libamdhip64", "libhsa-runtime", "libvulkan",
+                                           "libOpenCL", "libze_loader", "libsycl", "libopenvino"});
 }
 
 /// A plug-in for a GPU, which a program would open by itself.
@@ -76,8 +76,9 @@ std::string plugin_beside(const Survey& survey, const std::string& path) {
     append(files, survey.tree.glob(folder, "*.so*"));
   for (const std::string& file : files)
     if (is_library_name(base_name(file)) && !survey.catalog.vendor_library(file) &&
-        matches_any({"*[-_]cuda*", "*[-_]hip*", "*[-_]rocm*", "*[-_]vulkan*", "*[-_]sycl*", "*[-_]opencl*"},
-                    base_name(file)))
+        matches_any(
+            {"*[-_]cuda*", "*[-_]hip*", "*[-_]rocm*", "*[-_]vulkan*", "*[-_]sycl*", "*[-_]opencl*"},
+            base_name(file)))
       return survey.tree.tidy(file);
   return {};
 }
@@ -129,7 +130,8 @@ void settle_backends(const Survey& survey, Package& package) {
     const Parts parts = parts_of(survey.build, package, 0);
     // Code for several vendors, with nothing to tell their loads apart.
     if (const auto found = backends_in_code(parts); found.size() > 1 && !package.backend.known())
-      for (const auto& [backend, path] : found) variants.push_back({{FactState::known, backend, path}});
+      for (const auto& [backend, path] : found)
+        variants.push_back({{FactState::known, backend, path}});
     if (variants.empty()) {
       variants.push_back({package.backend, package.runtime_version});
       settle_only_backend(survey, package, parts, variants[0].backend);

@@ -52,7 +52,7 @@ bool Importer::record(Attempt attempt, const LoadOptions& options) {
     find_alternatives(survey_.loader, survey_.other_library_folders(), attempt);
   for (Load& load : attempt.loads) {
     load.package = package_.name;
- load.variant = variant_;
+    load.variant = variant_;
     load.need = std::max(load.need, options.need);
     if (load.feature.empty()) load.feature = options.feature;
     if (load.missing_symbols.size() > kMostSymbols) load.missing_symbols.resize(kMostSymbols);
@@ -120,7 +120,8 @@ void Importer::add_variant(Variant variant, const std::function<void()>& replay)
   replay();
   variant_.reset();
   const std::vector<Mapped>& mapped = process_.mapped();
-  for (size_t i = before.mapped().size(); i < mapped.size(); ++i) mapped_by_variants_.push_back(mapped[i]);
+  for (size_t i = before.mapped().size(); i < mapped.size(); ++i)
+    mapped_by_variants_.push_back(mapped[i]);
   process_ = before;
   opened_ = opened;
   ok_ = was_ok;
@@ -182,9 +183,7 @@ void Importer::note_glibc() {
 
 void Importer::add_vendor_libraries() {
   for (const Load& load : survey_.build.loads) {
-    if ( load.package != package_.name || load.failed() ||
-        load.winner.empty())
-      continue;
+    if (load.package != package_.name || load.failed() || load.winner.empty()) continue;
     if (!package_.parent.empty() && load.reason == Via::loaded) continue;
     const VendorLibrary* row = survey_.catalog.vendor_library(load.winner);
     if (row && row->compute)
@@ -199,16 +198,20 @@ void Importer::add_vendor_libraries() {
 void Importer::disown_if_foreign() {
   std::vector<Load>& loads = survey_.build.loads;
   const auto is_own = [&](const Load& load) { return load.package == package_.name; };
-  if (std::ranges::none_of(loads, [&](const Load& load) { return is_own(load) && load.depth == 0 && load.failed(); }))
+  if (std::ranges::none_of(loads, [&](const Load& load) {
+        return is_own(load) && load.depth == 0 && load.failed();
+      }))
     return;
   for (const BinaryFormat& format : all_binary_formats()) {
     const auto has_modules = [&](const char* folders) {
-      return !survey_.tree.glob(package_.path, strf("{}*{}", folders, format.module_suffix)).empty();
+      return !survey_.tree.glob(package_.path, strf("{}*{}", folders, format.module_suffix))
+                  .empty();
     };
     if (&format == &survey_.format || (!has_modules("") && !has_modules("*/"))) continue;
     std::erase_if(loads, is_own);
     package_.variants.clear();
-    package_.backend.set_unknown(strf("it is built for {}, whose files gpuwhy does not read", format.system));
+    package_.backend.set_unknown(
+        strf("it is built for {}, whose files gpuwhy does not read", format.system));
   }
 }
 

@@ -102,7 +102,8 @@ void add_kernel_files(const Tree& tree, const Strings& folders, const StringMap&
   // With no folder at all, this may be a build that needs none.
   if (files.folder.empty()) return;
   UnreadList unread;
-  files.archs = name.starts_with("libaotriton") ? aotriton_archs(tree, files.folder) : tensile_archs(tree.walk(files.folder, 1, unread));
+  files.archs = name.starts_with("libaotriton") ? aotriton_archs(tree, files.folder)
+                                                : tensile_archs(tree.walk(files.folder, 1, unread));
   // Kernels that cannot be listed are not kernels that are missing.
   for (const Unread& entry : unread) {
     if (entry.error.number == 0 || !files.are_needed()) continue;
@@ -120,7 +121,8 @@ Library unread_library(const Unread& unread) {
   return {.path = unread.path, .damage = unread.error.message, .denied = unread.error.denied()};
 }
 
-Library read_library(const Tree& tree, const BinaryFormat& format, const std::string& path, const StringMap& variables) {
+Library read_library(const Tree& tree, const BinaryFormat& format, const std::string& path,
+                     const StringMap& variables) {
   const auto file = tree.open(path);
   if (!file) return unread_library({path, file.error()});
   GpuCodeScan scan = format.gpu_code(**file);

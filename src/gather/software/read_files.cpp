@@ -50,7 +50,7 @@ void add_file(Survey& survey, const std::string& path, const std::string& name,
     if (!survey.catalog.vendor_library(mapped[i].path) && survey.has_gpu_code(mapped[i].path))
       add_library(survey, package, mapped[i].path, Role::primary);
   if (importer.process().find("libggml.so*"))
- load_ggml_backends(survey, importer, {parent_of(path)});
+    load_ggml_backends(survey, importer, {parent_of(path)});
   const bool cuda =
       !survey.library(path).cuda_version.empty() || importer.process().find("libcudart.so*");
   if (cuda && (shared || is_the_program)) importer.load_driver(path);
@@ -114,12 +114,15 @@ Result<Build> read_folder(const SurveyOptions& options, const std::string& path)
 
   Build build{.kind = TargetKind::folder};
   Survey survey(options, build, "", files.empty() ? own_cpu() : cpu_of(options.tree, files[0]));
-  const auto name_of = [&](const std::string& file) { return std::string(trim(file.substr(path.size()), "/")); };
+  const auto name_of = [&](const std::string& file) {
+    return std::string(trim(file.substr(path.size()), "/"));
+  };
   if (!read_libtorch(survey, path))
     for (const std::string& file : files) add_file(survey, file, name_of(file), false);
   for (const Unread& entry : unread) {
     survey.note_unread(entry);
-    survey.add_package(survey.new_package(name_of(entry.path), Framework::file, entry.path, nullptr));
+    survey.add_package(
+        survey.new_package(name_of(entry.path), Framework::file, entry.path, nullptr));
   }
   survey.finish();
   return build;

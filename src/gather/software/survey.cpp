@@ -25,12 +25,16 @@ Survey::Survey(const SurveyOptions& options, Build& target, const std::string& p
     : tree(options.tree),
       catalog(options.catalog),
       format(binary_format_of(Os::linux)),
- detail(options.detail),
+      detail(options.detail),
       build(target),
       site(tree, build.python, build.kind != TargetKind::library, build.notes),
       objects(tree),
-      loader{objects, system_for(objects, program, cpu), loader_variables(options.variables),
-             options.working_folder, options.uninstalled, &format},
+      loader{objects,
+             system_for(objects, program, cpu),
+             loader_variables(options.variables),
+             options.working_folder,
+             options.uninstalled,
+             &format},
       started(loader),
       all_variables_(options.variables) {
   build.variables = loader.variables;
@@ -45,8 +49,7 @@ Survey::Survey(const SurveyOptions& options, Build& target, const std::string& p
 
 Package Survey::new_package(std::string name, Framework framework, std::string path,
                             const Installed* installed) {
-  Package package{
-      .name = std::move(name), .framework = framework, .path = std::move(path)};
+  Package package{.name = std::move(name), .framework = framework, .path = std::move(path)};
   if (!installed) return package;
   claim(installed);
   package.version = installed->distribution.version;
@@ -99,8 +102,8 @@ void Survey::finish() {
   for (Package& package : build.packages) {
     for (Library& library : package.libraries) {
       const Library named = std::exchange(library, libraries_.at(library.path));
- library.role = named.role;
- library.variant = named.variant;
+      library.role = named.role;
+      library.variant = named.variant;
     }
     std::erase_if(package.libraries, [](const Library& library) {
       return library.role != Role::primary && library.groups.empty() &&
@@ -110,13 +113,14 @@ void Survey::finish() {
   }
 }
 
-void add_library(const Survey& survey, Package& package, const std::string& path, Role role, std::optional<size_t> variant) {
+void add_library(const Survey& survey, Package& package, const std::string& path, Role role,
+                 std::optional<size_t> variant) {
   const auto info = survey.tree.stat(path);
   if (!info) return;
   for (Library& known : package.libraries) {
     if (survey.tree.stat(known.path).value_or(FileInfo()).id != info->id) continue;
     known.role = std::min(known.role, role);
- if (known.variant != variant) known.variant.reset();
+    if (known.variant != variant) known.variant.reset();
     return;
   }
   package.libraries.push_back({.path = path, .role = role, .variant = variant});

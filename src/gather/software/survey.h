@@ -59,7 +59,9 @@ class Survey {
   std::string text(const std::string& path) const { return tree.text(path, &unread_); }
   void note_unread(Unread entry) { unread_.push_back(std::move(entry)); }
   void add_package(Package package);
-  bool has_gpu_code(const std::string& path) const { return !outline_of(tree, format, path).backends.empty(); }
+  bool has_gpu_code(const std::string& path) const {
+    return !outline_of(tree, format, path).backends.empty();
+  }
 
   /// Folders that hold libraries but that the loader does not search by itself.
   const Strings& other_library_folders();
@@ -70,8 +72,6 @@ class Survey {
   void finish();
 
  private:
-  
-
   mutable UnreadList unread_;
   StringMap all_variables_;
   std::vector<const Installed*> claimed_;
@@ -80,6 +80,7 @@ class Survey {
 };
 
 /// Names a library for Survey::finish to read, unless the package has it already or it is missing.
-void add_library(const Survey& survey, Package& package, const std::string& path, Role role, std::optional<size_t> variant = std::nullopt);
+void add_library(const Survey& survey, Package& package, const std::string& path, Role role,
+                 std::optional<size_t> variant = std::nullopt);
 
 }  // namespace gpuwhy

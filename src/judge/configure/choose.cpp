@@ -124,12 +124,12 @@ Wish both_backends(const std::string& cuda, const std::string& rocm, Configurati
 
 Finding cannot_build(const std::string& feature, const Candidate& candidate,
                      const std::string& asked_by) {
-  Finding finding{
-      .code = candidate.missing.empty() ? Code::build_toolchain_mismatch : Code::build_prerequisite_missing,
-      .severity = asked_by.empty() ? Severity::note : Severity::error,
-      .message = asked_by.empty()
-                     ? feature + " is turned off"
-                     : strf("{} was asked for by {}, and cannot be built", feature, asked_by)};
+  Finding finding{.code = candidate.missing.empty() ? Code::build_toolchain_mismatch
+                                                    : Code::build_prerequisite_missing,
+                  .severity = asked_by.empty() ? Severity::note : Severity::error,
+                  .message = asked_by.empty() ? feature + " is turned off"
+                                              : strf("{} was asked for by {}, and cannot be built",
+                                                     feature, asked_by)};
   for (const Strings* problems : {&candidate.missing, &candidate.mismatches})
     for (const std::string& problem : *problems)
       finding.evidence.push_back({problem, candidate.toolkit

@@ -12,13 +12,14 @@ StringMap given_options(const ConfigureInputs& inputs) {
   Strings arguments = words(inputs.variable("CMAKE_ARGS"), " \t\n'\"");
   append(arguments, inputs.command);
   for (const std::string& word : arguments)
-    if (word.starts_with("-D") )
+    if (word.starts_with("-D"))
       options[std::string(before(before(word.substr(2), "="), ":"))] = after(word, "=");
   return options;
 }
 
-Result<Candidate> choose(const ConfigureInputs& inputs, const StringMap& switches, const Strings& cuda_parts,
-                         const std::string& oldest_rocm, Strings rocm_parts, Configuration& out) {
+Result<Candidate> choose(const ConfigureInputs& inputs, const StringMap& switches,
+                         const Strings& cuda_parts, const std::string& oldest_rocm,
+                         Strings rocm_parts, Configuration& out) {
   append(rocm_parts, Strings{"HIP compiler", "HIP"});
   GPUWHY_TRY(wish, wish_from_switches(inputs, switches, "GGML_CUDA", "GGML_HIP", out));
   GPUWHY_TRY(
@@ -34,8 +35,8 @@ Result<Candidate> choose(const ConfigureInputs& inputs, const StringMap& switche
 }  // namespace
 
 Result<void> configure_llama_cpp(const ConfigureInputs& inputs, Configuration& out) {
-  GPUWHY_TRY(chosen, choose(inputs, given_options(inputs), words("nvcc cudart cuBLAS libcuda"), "6.1",
-                            {"hipblas", "rocblas"}, out));
+  GPUWHY_TRY(chosen, choose(inputs, given_options(inputs), words("nvcc cudart cuBLAS libcuda"),
+                            "6.1", {"hipblas", "rocblas"}, out));
   out.cmake["GGML_CUDA"] = chosen.backend == Backend::cuda ? "ON" : "OFF";
   out.cmake["GGML_HIP"] = chosen.backend == Backend::rocm ? "ON" : "OFF";
   // This is how llama-cpp-python's build takes them.

@@ -35,9 +35,10 @@ struct Project {
   bool reads_onnx = false;
 };
 
-constexpr Project kProjects[] = {{"cmake", configure_cmake_project}, {"gpu-system", configure_gpu_system},
-  {"llama.cpp", configure_llama_cpp}, {"onnxruntime", configure_onnxruntime, true}, {"pytorch", configure_pytorch},
-  {"torch-extension", configure_torch_extension}};
+constexpr Project kProjects[] = {
+    {"cmake", configure_cmake_project}, {"gpu-system", configure_gpu_system},
+    {"llama.cpp", configure_llama_cpp}, {"onnxruntime", configure_onnxruntime, true},
+    {"pytorch", configure_pytorch},     {"torch-extension", configure_torch_extension}};
 
 }  // namespace
 
@@ -47,7 +48,8 @@ Result<Configuration> configure(ConfigureInputs inputs) {
   if (project == std::end(kProjects)) {
     Strings names;
     for (const Project& entry : kProjects) names.emplace_back(entry.name);
-    return fail("'{}' is not a project that can be configured; those are {}", inputs.project, prose_list(names));
+    return fail("'{}' is not a project that can be configured; those are {}", inputs.project,
+                prose_list(names));
   }
   if (!inputs.version.empty() && Version(inputs.version).empty())
     return fail("'{}' is not a version such as 1.22.0", inputs.version);
@@ -58,8 +60,10 @@ Result<Configuration> configure(ConfigureInputs inputs) {
   warn_of_stray_variables(inputs, out);
   std::ranges::stable_sort(out.findings, {}, &Finding::severity);
   if (!out.failed()) return out;
-  return Configuration{
-      .project = out.project, .version = out.version, .findings = std::move(out.findings), .unbuildable = std::move(out.unbuildable)};
+  return Configuration{.project = out.project,
+                       .version = out.version,
+                       .findings = std::move(out.findings),
+                       .unbuildable = std::move(out.unbuildable)};
 }
 
 std::vector<Manual> configure_manuals() {

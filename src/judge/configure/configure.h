@@ -1,8 +1,8 @@
 // The settings for building one project from source.
 #pragma once
 
-#include "judge/rules/rule.h"
 #include "judge/configure/inputs.h"
+#include "judge/rules/rule.h"
 
 namespace gpuwhy {
 

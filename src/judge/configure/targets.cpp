@@ -88,7 +88,8 @@ Result<std::vector<Target>> parse_targets(const ConfigureInputs& inputs, const s
 Result<TargetList> choose_targets(const ConfigureInputs& inputs, Vendor vendor,
                                   const Strings& variables, const std::string& fallback) {
   GPUWHY_TRY(flagged, parse_targets(inputs, inputs.archs, "--arch"));
-  if (auto own = of_vendor(flagged, vendor); !own.empty()) return TargetList{own, "--arch", true, true};
+  if (auto own = of_vendor(flagged, vendor); !own.empty())
+    return TargetList{own, "--arch", true, true};
   const std::vector<Target> gpus = of_vendor(gpu_targets(inputs), vendor);
   if (inputs.gpus_named && !gpus.empty())
     return TargetList{gpus, "the machines that were named", true};

@@ -17,7 +17,7 @@ struct TargetList {
   std::vector<Target> targets;
   std::string source;
   bool asked_for = false;  ///< as opposed to found or assumed
-  bool by_flag = false;  ///< with --arch
+  bool by_flag = false;    ///< with --arch
 };
 
 /// Reads "sm_86,sm_89", "8.6;9.0+PTX", "80-real 75-virtual", "gfx90a", GPU names and "native".

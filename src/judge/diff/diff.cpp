@@ -89,7 +89,8 @@ std::string name_of(const Build& build, size_t index) {
 /// A paste, a release or one package's wheel is silent about other packages.
 bool lists_everything(const Build& build) {
   return build.image || build.packages.empty() ||
-         (!build.python.prefix.empty() && build.kind != TargetKind::library && build.kind != TargetKind::paste);
+         (!build.python.prefix.empty() && build.kind != TargetKind::library &&
+          build.kind != TargetKind::paste);
 }
 
 void add_presence(const std::vector<Build>& builds, const std::string& name, DiffReport& report) {

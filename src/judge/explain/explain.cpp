@@ -1,9 +1,9 @@
 // Each symptom is read by itself and ranked, beside what the rules find unprompted.
 #include "judge/explain/explain.h"
 
+#include "catalog/messages.h"
 #include "judge/advise.h"
 #include "judge/explain/ranking.h"
-#include "catalog/messages.h"
 
 namespace gpuwhy {
 namespace {
@@ -26,7 +26,8 @@ void cite_lines(const Paste& paste, bool on_files, Finding& finding) {
   for (Evidence& evidence : finding.evidence) {
     if (evidence.source.is(Source::Kind::metadata) && !on_files) evidence.source = "the catalog";
     if (!evidence.source.is(Source::Kind::variable)) continue;
-    if (const auto line = paste.variables.find(evidence.source.detail); line != paste.variables.end())
+    if (const auto line = paste.variables.find(evidence.source.detail);
+        line != paste.variables.end())
       evidence = line->second;
   }
 }
@@ -61,7 +62,8 @@ bool is_firm(const Conclusion& conclusion, const Host& host) {
   const auto is_stated = [](const Package* package) {
     return package->backend.state == FactState::known;
   };
-  if (has(std::array{Code::hsa_override_needed, Code::igpu_selected, Code::visible_devices}, code)) return false;
+  if (has(std::array{Code::hsa_override_needed, Code::igpu_selected, Code::visible_devices}, code))
+    return false;
   if (code == Code::arch_not_in_build && !host.has_gpu(Vendor::nvidia)) return false;
   if (code == Code::wrong_vendor_build && !host.has_gpu(Vendor::nvidia) &&
       std::ranges::all_of(host.gpus, [](const Gpu& gpu) { return gpu.integrated.is(true); }))
@@ -76,7 +78,8 @@ Conclusions unprompted(const Judgement& rules, const Host& host, bool on_files) 
     Conclusion conclusion{rules.report.findings[i], rules.origins[i]};
     Finding& finding = conclusion.finding;
     const Cause* cause = find_cause(finding.code);
-    if (finding.severity == Severity::note || (is_windows(host) && cause && !cause->arises_elsewhere))
+    if (finding.severity == Severity::note ||
+        (is_windows(host) && cause && !cause->arises_elsewhere))
       continue;
     if (!on_files && !is_firm(conclusion, host)) {
       finding.certainty = Certainty::candidate;
@@ -90,7 +93,8 @@ Conclusions unprompted(const Judgement& rules, const Host& host, bool on_files) 
 std::string summary_of(const Explanation& explanation, const Symptom* unexplained) {
   const Findings& findings = explanation.report.findings;
   if (!explanation.answered && unexplained)
-    return strf("The error on {} was not recognised as a GPU problem.", to_string(unexplained->quote.source));
+    return strf("The error on {} was not recognised as a GPU problem.",
+                to_string(unexplained->quote.source));
   if (!explanation.answered)
     return findings.empty() ? "Nothing in this text was recognised as a GPU problem."
                             : "No error was recognised, but the facts in the text leave a doubt.";
@@ -145,7 +149,8 @@ void link_results(CheckReport& report, const std::vector<Origin>& origins) {
 Findings Explanation::causes() const {
   Findings found;
   for (const Finding& finding : report.findings)
-    if (finding.code != Code::not_checked && finding.code != Code::harmless_warning) found.push_back(finding);
+    if (finding.code != Code::not_checked && finding.code != Code::harmless_warning)
+      found.push_back(finding);
   return found;
 }
 
@@ -186,9 +191,9 @@ Explanation explain(const Catalog& catalog, const Paste& paste, const Here* here
   CheckReport& report = explanation.report;
   const bool has_cause = !explanation.causes().empty();
   const bool stumped = ranking.unexplained && !has_cause;
-  report.verdict =
-      stumped ? Verdict::unknown
-              : verdict_on_text(report.findings, paste, here ? Verdict::unknown : rules.report.verdict);
+  report.verdict = stumped ? Verdict::unknown
+                           : verdict_on_text(report.findings, paste,
+                                             here ? Verdict::unknown : rules.report.verdict);
   if (ranking.contradicted)
     report.assumptions.emplace_back(
         on_files

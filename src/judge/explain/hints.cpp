@@ -16,8 +16,8 @@ Lean unlikely_if(bool condition) { return condition ? Lean(Hint()) : std::nullop
 
 Lean nvidia_smi_failed(const Case& c) {
   const Fact<bool>& failed = c.paste->nvidia_smi_failed;
-  return likely_if(failed.known() && c.backend.is(Backend::cuda), "nvidia-smi is missing, or failed",
-                   failed.source);
+  return likely_if(failed.known() && c.backend.is(Backend::cuda),
+                   "nvidia-smi is missing, or failed", failed.source);
 }
 
 Lean secure_boot_is_on(const Case& c) {
@@ -68,8 +68,9 @@ Lean masks_first_gpu(const Case& c) {
 /// Nearly all that is published is for CUDA 12 or later.
 Lean driver_is_old(const Case& c) {
   const Fact<std::string>& driver = c.host.nvidia.module.version;
-  return likely_if(driver.known() && Version(driver.value) < Version(c.catalog.driver_for_cuda("12")),
-                   "the driver is " + driver.value, driver.source);
+  return likely_if(
+      driver.known() && Version(driver.value) < Version(c.catalog.driver_for_cuda("12")),
+      "the driver is " + driver.value, driver.source);
 }
 
 Lean compat_is_searched(const Case& c) {
@@ -90,7 +91,8 @@ Lean has_nvswitch(const Case& c) {
 
 /// What PyPI gives is for CUDA.
 Lean by_usual_build(const Case& c) {
-  if (c.gpu_supposed || !c.gpu) return unlikely_if(!c.backend.is(Backend::cuda) || c.backend_supposed());
+  if (c.gpu_supposed || !c.gpu)
+    return unlikely_if(!c.backend.is(Backend::cuda) || c.backend_supposed());
   return Hint{c.gpu->vendor != Vendor::nvidia};
 }
 

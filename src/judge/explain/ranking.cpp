@@ -21,7 +21,8 @@ void quote(const Symptom& symptom, Finding& finding) {
 Severity severity_of(const Finding& finding, const Symptom& symptom) {
   if (finding.code == Code::harmless_warning || (finding.code == Code::no_gpu && symptom.vague))
     return Severity::note;
-  return is_fine(finding.code) || finding.code == Code::ptx_jit ? Severity::warning : Severity::error;
+  return is_fine(finding.code) || finding.code == Code::ptx_jit ? Severity::warning
+                                                                : Severity::error;
 }
 
 bool is_optional(const Reading& reading) { return !reading.symptom->detail("optional").empty(); }
@@ -31,7 +32,8 @@ bool fails_for_another_reason(const std::vector<Reading>& readings) {
   bool unrelated = false;
   bool related = false;
   for (const Reading& reading : readings) {
-    const Code code = reading.proven() ? reading.options[0].conclusion.finding.code : Code::not_checked;
+    const Code code =
+        reading.proven() ? reading.options[0].conclusion.finding.code : Code::not_checked;
     if (is_fine(code) && code != Code::harmless_warning && !is_optional(reading)) return true;
     if (!reading.symptom->detail("raised").empty())
       (reading.symptom->may_follow ? related : unrelated) = true;

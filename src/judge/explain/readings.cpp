@@ -38,7 +38,9 @@ bool fits_library(const Clues& c, const Finding& finding) {
   if (finding.code == Code::wrong_vendor_build || finding.code == Code::companion_mismatch)
     return is_error(finding);
   const std::string family(before(library_stem(library), "_"));
-  return finding.libraries.empty() || std::ranges::any_of(finding.libraries, [&](const std::string& name) { return name.starts_with(family); });
+  return finding.libraries.empty() ||
+         std::ranges::any_of(finding.libraries,
+                             [&](const std::string& name) { return name.starts_with(family); });
 }
 
 /// What `check` reports, if that is this cause of this symptom.
@@ -47,7 +49,9 @@ std::optional<Conclusion> reported(const Clues& c, const Judgement& rules, Code 
   for (size_t i = 0; i < report.findings.size(); ++i) {
     const Finding& finding = report.findings[i];
     const auto counts = [&](int id) { return report.results[static_cast<size_t>(id)].counted; };
-    const auto is_concerned = [&](const Package* package) { return concerns(c, finding, *package); };
+    const auto is_concerned = [&](const Package* package) {
+      return concerns(c, finding, *package);
+    };
     if (finding.code == code && std::ranges::any_of(finding.results, counts) &&
         fits_library(c, finding) && std::ranges::any_of(rules.origins[i].packages, is_concerned))
       return Conclusion{finding, rules.origins[i]};
@@ -73,12 +77,12 @@ Weighed weigh_in(const Case& subject, const Clues& clues, Code code, bool on_fil
       answer.findings, [&](const Finding& finding) { return fits_library(clues, finding); });
   const bool holds = answer.status == Answer::Status::holds;
   if (holds && fitting != answer.findings.end()) {
-    const bool firm = fitting->certainty == Certainty::established &&
-                      !rests_on_prose(*fitting, clues.paste);
+    const bool firm =
+        fitting->certainty == Certainty::established && !rests_on_prose(*fitting, clues.paste);
     return {firm ? Support::shown : Support::likely, std::move(*fitting), true};
   }
-  const bool ruled_out = answer.ground == StageState::passed ||
-                         (on_files && answer.ground == StageState::skipped);
+  const bool ruled_out =
+      answer.ground == StageState::passed || (on_files && answer.ground == StageState::skipped);
   if (answer.status == Answer::Status::refuted && ruled_out) return {};
 
   Weighed weighed{Support::possible};
@@ -112,7 +116,8 @@ bool is_of_vendor(const Cause& cause, const Case& subject) {
          serves(subject.backend.value, *cause.vendor);
 }
 
-Weighed weigh(const std::vector<const Case*>& subjects, const Clues& clues, Code code, bool on_files) {
+Weighed weigh(const std::vector<const Case*>& subjects, const Clues& clues, Code code,
+              bool on_files) {
   std::vector<Weighed> all;
   for (const Case* subject : subjects) all.push_back(weigh_in(*subject, clues, code, on_files));
   std::ranges::stable_sort(all, std::greater(), &Weighed::support);

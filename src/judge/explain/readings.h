@@ -28,10 +28,10 @@ struct Reading {
   bool contradicted = false;    ///< the facts rule them all out, so some fact is of another run
 
   bool proven() const { return !options.empty() && options[0].support == Support::shown; }
-  
 };
 
-/// `on_files` says that the rules read the machine itself, so that what does not apply there is ruled out.
+/// `on_files` says that the rules read the machine itself, so that what does not apply there is
+/// ruled out.
 Reading read_symptom(const Clues& clues, const Judgement& rules, bool on_files);
 
 /// The causes that leave the GPU's software blameless.

@@ -68,7 +68,8 @@ bool add_told_gpus(const Clues& clues, Host& host) {
     return !gpu.name.known() && !gpu.arch.known() && gpu.pci.empty();
   });
   const Fact<Gpu>& mentioned = clues.paste.mentioned_gpu;
-  if (std::ranges::none_of(host.gpus, is_judged) && mentioned.known()) add_many(mentioned.value, host);
+  if (std::ranges::none_of(host.gpus, is_judged) && mentioned.known())
+    add_many(mentioned.value, host);
   const bool any = std::ranges::any_of(host.gpus, is_judged);
   if (const Fact<Arch> blamed = blamed_arch(clues);
       blamed.known() && !gpu_reported_as(blamed.value, host)) {
@@ -105,10 +106,10 @@ Scene::Scene(const Clues& clues, std::optional<Vendor> vendor)
   visible_ = visible_devices(host_, vendor_of(backend_.value));
   const auto device = std::ranges::find_if(
       visible_.devices, [&](const VisibleDevice& one) { return &host_.gpus[one.gpu] == gpu; });
-  subject_ = std::make_unique<Case>(
-      Case{clues.catalog, host_, *build_, package_, loads_, backend_, visible_, gpu,
-           device == visible_.devices.end() ? nullptr : &*device, &clues.paste, &clues.symptom,
-           gpu_supposed_});
+  subject_ = std::make_unique<Case>(Case{clues.catalog, host_, *build_, package_, loads_, backend_,
+                                         visible_, gpu,
+                                         device == visible_.devices.end() ? nullptr : &*device,
+                                         &clues.paste, &clues.symptom, gpu_supposed_});
 }
 
 void Scene::choose_package(const Clues& clues) {

@@ -27,8 +27,10 @@ class Copies {
  private:
   void add(int major, std::string path, Evidence sign, bool certain = true) {
     const bool suitable = major_in(soname_) == 0 || major == major_in(soname_);
-    found_.push_back(
-        {.path = std::move(path), .suitable = suitable, .sign = std::move(sign), .certain = certain});
+    found_.push_back({.path = std::move(path),
+                      .suitable = suitable,
+                      .sign = std::move(sign),
+                      .certain = certain});
   }
 
   /// 0 if the catalog cannot say.
@@ -60,12 +62,14 @@ class Copies {
     if (is_windows(clues_.host) || clues_.build.kind != TargetKind::paste) return;
     for (const Package& package : clues_.build.packages) {
       const auto cudnn_of = profile_of(package.framework).cuda_wheels.cudnn_brought;
-      const int cudnn = cudnn_of && package.backend.is(Backend::cuda) ? cudnn_of(package.version) : 0;
+      const int cudnn =
+          cudnn_of && package.backend.is(Backend::cuda) ? cudnn_of(package.version) : 0;
       if (cudnn == 0) continue;
       const int cuda = Version(package.runtime_version.value).part(0);
       if (const int major = soname_.starts_with("libcudnn") ? cudnn : major_under(cuda))
         add(major, path_in_wheel(cuda),
-            {strf("{} brings {} {} in a wheel", describe(package), row_->name, major), package.path});
+            {strf("{} brings {} {} in a wheel", describe(package), row_->name, major),
+             package.path});
     }
   }
 

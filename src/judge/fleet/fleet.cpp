@@ -94,11 +94,11 @@ std::string FleetJudge::outcome_on(const Host& host) const {
     parts.push_back(strf("{} {} {} {} {}", result.package, result.gpu.value_or(-1), result.gpu_name,
                          to_string(result.verdict), result.counted));
   for (const CheckResult& result : report.results)
- for (const StageState state : result.stages) parts.push_back(to_string(state));
+    for (const StageState state : result.stages) parts.push_back(to_string(state));
   for (const Finding& finding : report.findings) {
     const Remedy& remedy = finding.remedy;
-    append(parts, Strings{to_string(finding.code), to_string(finding.severity), finding.message, remedy.text,
-                          remedy.identity()});
+    append(parts, Strings{to_string(finding.code), to_string(finding.severity), finding.message,
+                          remedy.text, remedy.identity()});
     for (const int id : finding.results) parts.push_back(std::to_string(id));
   }
   append(parts, report.assumptions);
@@ -130,7 +130,7 @@ FleetReport FleetJudge::finish(const std::vector<UncheckedNode>& unread) {
   for (const LikeNodes& like : groups) {
     NodeGroup& group = report.groups.emplace_back(
         NodeGroup{like.nodes, like.host.described, traits_of(like.host)});
- group.partly_visible = is_partly_visible(like.host);
+    group.partly_visible = is_partly_visible(like.host);
     for (size_t target = 0; target < builds_.size(); ++target, ++end) {
       const std::span results(report.check.results.data() + id, *end - id);
       group.verdicts.push_back(overall_verdict(results));

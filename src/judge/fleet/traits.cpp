@@ -18,7 +18,8 @@ std::map<std::string, size_t> models_of(const Host& host) {
 size_t visible_count(const Host& host) {
   std::set<size_t> visible;
   for (const Vendor vendor : served_vendors())
-    for (const VisibleDevice& device : visible_devices(host, vendor).devices) visible.insert(device.gpu);
+    for (const VisibleDevice& device : visible_devices(host, vendor).devices)
+      visible.insert(device.gpu);
   return visible.size();
 }
 
@@ -27,7 +28,8 @@ std::string gpus_of(const Host& host) {
   for (const auto& [model, count] : models_of(host))
     parts.push_back(count == 1 ? model : strf("{} x {}", count, model));
   if (parts.empty()) return host.gpus_listed.known() ? "none" : "unknown";
-  return join(parts, " + ") + (is_partly_visible(host) ? strf(", {} visible", visible_count(host)) : "");
+  return join(parts, " + ") +
+         (is_partly_visible(host) ? strf(", {} visible", visible_count(host)) : "");
 }
 
 std::string driver_of(const Host& host) {

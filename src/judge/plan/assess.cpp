@@ -66,7 +66,9 @@ void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& resu
     const Case subject{catalog,
                        host,
                        build,
-                       package, loads, package.backend,
+                       package,
+                       loads,
+                       package.backend,
                        visible,
                        &host.gpus[index],
                        device == visible.devices.end() ? nullptr : &*device};
@@ -103,7 +105,8 @@ Machine machine_for(const Host& host, const std::string& cpu, const std::string&
   ideal.nvidia.module.version = host.nvidia.module.version;
 
   const auto rank = [](const Gpu& gpu) {
-    return std::tuple(has(served_vendors(), gpu.vendor), !gpu.integrated.is(true), gpu.vendor == Vendor::nvidia);
+    return std::tuple(has(served_vendors(), gpu.vendor), !gpu.integrated.is(true),
+                      gpu.vendor == Vendor::nvidia);
   };
   const auto best = std::ranges::max_element(host.gpus, {}, rank);
   if (best == host.gpus.end()) return machine;

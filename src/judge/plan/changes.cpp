@@ -32,7 +32,8 @@ Strings requirements_of(const Choice& choice, const Machine& machine) {
     if (extras.empty())
       requirements.push_back(tagged_requirement(release, name));
     else
-      requirements.push_back(strf("{}{}=={}", name, is_split ? extras : "", lookup(release.companions, name)));
+      requirements.push_back(
+          strf("{}{}=={}", name, is_split ? extras : "", lookup(release.companions, name)));
   }
   return requirements;
 }
@@ -62,7 +63,8 @@ Strings leftovers(const Release& release, const Build& existing) {
     if (shared_folder && release.backend == Backend::cuda &&
         !name.ends_with("-cu" + Version(release.runtime).head(1)) && requirement_on(*old, name))
       names.push_back(name);
-    if (matches(publishing_of(release.package).leftover, name) && !old->backend.is(release.backend) && requirement_on(*old, name))
+    if (matches(publishing_of(release.package).leftover, name) &&
+        !old->backend.is(release.backend) && requirement_on(*old, name))
       names.push_back(name);
   }
   return names;
@@ -79,11 +81,12 @@ bool is_in_place(const Release& release, const Build& existing) {
     return has(overlap.distributions, package->installed_as());
   };
   const auto breaks = [&](const Load& load) {
-    const bool is_own = load.package == package->name ||
-                        has(publishing_of(package->name).companions, load.package);
+    const bool is_own =
+        load.package == package->name || has(publishing_of(package->name).companions, load.package);
     return is_own && load.failed() && load.need < Need::feature;
   };
-  const bool damaged = std::ranges::any_of(existing.overlaps, overlaps) || std::ranges::any_of(existing.loads, breaks);
+  const bool damaged = std::ranges::any_of(existing.overlaps, overlaps) ||
+                       std::ranges::any_of(existing.loads, breaks);
   return !damaged && Version(package->runtime_version.value)
                          .shares(runtime, std::min<size_t>(runtime.size(), 2));
 }
@@ -91,7 +94,8 @@ bool is_in_place(const Release& release, const Build& existing) {
 void add_conda_install(const Choice& choice, Changes& changes) {
   const Release& release = *choice.pick.release;
   const Publishing& publishing = publishing_of(release.package);
-  const std::string name = conda_name(publishing.conda_build.empty() ? release.package : publishing.conda_build);
+  const std::string name =
+      conda_name(publishing.conda_build.empty() ? release.package : publishing.conda_build);
   // conda-forge has its own set of versions, so the catalog's is a ceiling.
   const bool exact = choice.request.limits.starts_with("==") ||
                      Version(choice.request.near) == Version(release.version);
@@ -144,7 +148,8 @@ InstallStep& step_for(Changes& changes, const std::string& index) {
 std::string conda_name(const std::string& distribution) {
   for (const Profile& profile : all_profiles()) {
     const Publishing& publishing = profile.publishing;
-    const bool is_own = distribution == to_string(profile.framework) || matches_any(publishing.builds, distribution);
+    const bool is_own = distribution == to_string(profile.framework) ||
+                        matches_any(publishing.builds, distribution);
     if (is_own && !publishing.conda_name.empty()) return publishing.conda_name;
   }
   return distribution;
@@ -153,7 +158,8 @@ std::string conda_name(const std::string& distribution) {
 std::string tagged_requirement(const Release& release, const std::string& name) {
   // With the +variant, no other index's build can satisfy it. Only x86-64 wheels always carry one.
   const bool tagged = !release.index.empty() && release.cpu == "x86_64";
-  return strf("{}=={}{}", name, name == release.package ? release.version : lookup(release.companions, name),
+  return strf("{}=={}{}", name,
+              name == release.package ? release.version : lookup(release.companions, name),
               tagged ? "+" + release.variant : "");
 }
 
@@ -216,7 +222,8 @@ void add_installs(const Catalog& catalog, const std::vector<Choice>& choices, co
   if (!changes.steps.empty() && changes.steps.back().index.empty())
     append(changes.steps.back().requirements, pins);
   for (const std::string& text : others)
-    if (const std::string& victim = publishing_of(parse_requirement(text).value_or(Requirement()).name).overwrites;
+    if (const std::string& victim =
+            publishing_of(parse_requirement(text).value_or(Requirement()).name).overwrites;
         !victim.empty())
       restore_gpu_build(victim, choices, existing, changes);
 }

@@ -21,17 +21,20 @@ void add_notes(const Choice& choice, Plan& plan) {
     add_once(plan.notes,
              "The override has the GPU run a sibling's code. It is widely used, though AMD does "
              "not support it.");
-  }
+}
 
-void ask_for_driver(const Catalog& catalog, const Release& release, const Machine& machine, bool in_fleet, Plan& plan) {
-  if (release.backend != Backend::cuda || machine.backend != Backend::cuda || machine.host.nvidia.module.version.known()) return;
-    const std::string driver = driver_needed(catalog, build_of(catalog, release).packages[0],
-                                             machine.host.gpus[0].arch.value);
-    // --driver would stand for the drivers of all the other nodes too.
-    if (!driver.empty())
-      plan.notes.push_back(
-          strf("{} needs NVIDIA driver {} or later; {}.", release.label(), driver,
-               in_fleet ? "none was seen on " + machine.host.name : "give yours with --driver"));
+void ask_for_driver(const Catalog& catalog, const Release& release, const Machine& machine,
+                    bool in_fleet, Plan& plan) {
+  if (release.backend != Backend::cuda || machine.backend != Backend::cuda ||
+      machine.host.nvidia.module.version.known())
+    return;
+  const std::string driver = driver_needed(catalog, build_of(catalog, release).packages[0],
+                                           machine.host.gpus[0].arch.value);
+  // --driver would stand for the drivers of all the other nodes too.
+  if (!driver.empty())
+    plan.notes.push_back(
+        strf("{} needs NVIDIA driver {} or later; {}.", release.label(), driver,
+             in_fleet ? "none was seen on " + machine.host.name : "give yours with --driver"));
 }
 
 int cuda_in_use(const Build& existing, const Wishes& wishes) {

@@ -1,8 +1,8 @@
 // The builds to install on each machine, and the commands that install them.
 #pragma once
 
-#include "judge/rules/rule.h"
 #include "judge/plan/requests.h"
+#include "judge/rules/rule.h"
 #include "model/plan.h"
 
 namespace gpuwhy {

@@ -66,7 +66,8 @@ Result<void> add_requirement(const Catalog& catalog, const std::string& text,
   const std::string package = package_for(catalog, requirement->name);
   const bool companion = has(profile_named(package).publishing.companions, requirement->name);
   if (package.empty()) {
-    if (const std::string& needed = profile_named(requirement->name).publishing.brings; !needed.empty())
+    if (const std::string& needed = profile_named(requirement->name).publishing.brings;
+        !needed.empty())
       request_for(wishes, needed);
     add_once(wishes.others, text);
     return {};
@@ -158,7 +159,8 @@ Result<void> check_spelling(const Catalog& catalog, const std::string& requireme
     const Publishing& publishing = profile.publishing;
     if (name.empty() || name == publishing.alias) return {};
     if (name == publishing.placeholder)
-      return fail("'{}' on PyPI is a placeholder; the package is called {}", name, to_string(profile.framework));
+      return fail("'{}' on PyPI is a placeholder; the package is called {}", name,
+                  to_string(profile.framework));
     append(known, publishing.companions);
     if (!publishing.brings.empty()) known.push_back(to_string(profile.framework));
   }

@@ -279,8 +279,7 @@ Result<void> check_known(const Catalog& catalog, const Request& request, const s
   if (matches("==[0-9]*[0-9]", request.limits) && !contains(request.limits, ",") &&
       !contains(request.variant, "*"))
     GPUWHY_CHECK(find_release(catalog,
-                              (usual.empty() ? request.package : usual) +
-                                  request.limits +
+                              (usual.empty() ? request.package : usual) + request.limits +
                                   (request.variant.empty() ? "" : "+" + request.variant),
                               cpu));
   std::map<Version, std::string> versions;

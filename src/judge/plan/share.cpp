@@ -11,9 +11,8 @@ struct Circle {
 };
 
 std::ptrdiff_t doubtful(const Selection& selection) {
-  return std::ranges::count_if(selection.choices, [](const Choice& choice) {
-    return choice.pick.release->may_not_exist;
-  });
+  return std::ranges::count_if(
+      selection.choices, [](const Choice& choice) { return choice.pick.release->may_not_exist; });
 }
 
 std::vector<Assessment> obstacles_on(const Catalog& catalog, const std::vector<Request>& requests,

@@ -19,7 +19,6 @@ bool has_all_code(const Package& package, const Arch& arch) {
          });
 }
 
-
 std::vector<const KernelFiles*> needed_kernel_files(const Package& package) {
   std::vector<const KernelFiles*> needed;
   for (const Library& library : package.libraries)
@@ -122,7 +121,8 @@ Remedy pass_for(const Case& c, const Arch& sibling, const char* reason) {
                                 override_spelling(sibling)));
 }
 
-/// A message shows that code is lacking. It may list what rocBLAS has, and seldom what the rest has.
+/// A message shows that code is lacking. It may list what rocBLAS has, and seldom what the rest
+/// has.
 Answer override_by_symptom(const Case& c, const Arch& sibling, Finding finding) {
   if (c.coverage().served() && c.detail("arch").empty()) return refuted();
   const Strings& listed = c.paste->blas_archs;
@@ -156,9 +156,10 @@ Remedy supply_kernel_files(const Case& c, const KernelFiles& files, const Arch& 
                           "ROCBLAS_TENSILE_LIBPATH");
   if (const auto sibling = sibling_of(c, arch); sibling && files.serve(*sibling))
     return pass_for(c, *sibling, ", whose kernels it can run.");
-  return steps(strf("Install a rocBLAS that includes {}, or point ROCBLAS_TENSILE_LIBPATH at "
-                    "kernel files of this rocBLAS version that do.",
-                    arch.gfx));
+  return steps(
+      strf("Install a rocBLAS that includes {}, or point ROCBLAS_TENSILE_LIBPATH at "
+           "kernel files of this rocBLAS version that do.",
+           arch.gfx));
 }
 
 Answer blas_kernels_missing(const Case& c) {
@@ -167,7 +168,8 @@ Answer blas_kernels_missing(const Case& c) {
   Findings found;
   for (const KernelFiles* files : needed_kernel_files(c.package)) {
     if (files->serve(*arch)) continue;
-    const std::string served = files->archs.empty() ? "no GPU" : join(arch_names(files->archs), ", ");
+    const std::string served =
+        files->archs.empty() ? "no GPU" : join(arch_names(files->archs), ", ");
     found.push_back(
         {.message = strf("rocBLAS has no kernels for {}, so the first matrix product will abort",
                          arch->gfx),
@@ -181,10 +183,28 @@ Answer blas_kernels_missing(const Case& c) {
 
 Rules amd_target_rules() {
   return {
-{{Code::igpu_selected, Severity::error, "The processor's own graphics come before the graphics card, and the build has no code for them.", "Select the card with HIP_VISIBLE_DEVICES."}, igpu_selected},
-{{Code::device_package_missing, Severity::error, "This ROCm build keeps its GPU code in one package per GPU, and the one for this GPU is not installed.", "Install that package, from the index that the build came from."}, device_package_missing},
-{{Code::hsa_override_needed, Severity::error, "The build has no code for this AMD GPU, but has code for a sibling with the same instruction set.", "Set HSA_OVERRIDE_GFX_VERSION to the sibling's version. It is never offered across generations."}, override_needed},
-{{Code::blas_kernels_missing, Severity::error, "rocBLAS reads its matrix kernels from files beside it, and has none for this GPU. The process aborts with \"Cannot read TensileLibrary.dat\".", "Install a rocBLAS that includes the GPU, or use the override for a sibling that it does include."}, blas_kernels_missing},
+      {{Code::igpu_selected, Severity::error,
+        "The processor's own graphics come before the graphics card, and the build has no code for "
+        "them.",
+        "Select the card with HIP_VISIBLE_DEVICES."},
+       igpu_selected},
+      {{Code::device_package_missing, Severity::error,
+        "This ROCm build keeps its GPU code in one package per GPU, and the one for this GPU is "
+        "not installed.",
+        "Install that package, from the index that the build came from."},
+       device_package_missing},
+      {{Code::hsa_override_needed, Severity::error,
+        "The build has no code for this AMD GPU, but has code for a sibling with the same "
+        "instruction set.",
+        "Set HSA_OVERRIDE_GFX_VERSION to the sibling's version. It is never offered across "
+        "generations."},
+       override_needed},
+      {{Code::blas_kernels_missing, Severity::error,
+        "rocBLAS reads its matrix kernels from files beside it, and has none for this GPU. The "
+        "process aborts with \"Cannot read TensileLibrary.dat\".",
+        "Install a rocBLAS that includes the GPU, or use the override for a sibling that it does "
+        "include."},
+       blas_kernels_missing},
   };
 }
 

@@ -49,8 +49,9 @@ Answer known_bad_release(const Case& c) {
 Remedy install_headers(const System& system, const std::string& gcc) {
   if (system.distribution.known() && !system.is_like("debian"))
     return linux_steps("Install that GCC's C++ headers, usually the libstdc++-devel package.");
-  return linux_steps("Install that GCC's C++ headers.",
-                     {{"sudo", "apt-get", "install", strf("libstdc++-{}-dev", Version(gcc).part(0))}});
+  return linux_steps(
+      "Install that GCC's C++ headers.",
+      {{"sudo", "apt-get", "install", strf("libstdc++-{}-dev", Version(gcc).part(0))}});
 }
 
 Answer jit_headers_missing(const Case& c) {
@@ -71,9 +72,20 @@ Answer jit_headers_missing(const Case& c) {
 
 Rules build_feature_rules() {
   return {
-{{Code::known_bad_release, Severity::error, "This release has a reported fault on this GPU. The catalog lists it, with the report.", "Use another release, or the workaround that gpuwhy gives."}, known_bad_release},
-{{Code::linalg_not_in_build, Severity::warning, "torch was built without LAPACK or, for ROCm, without MAGMA. Cholesky, QR, eigenvalues and the like fail; everything else works.", "Use a build that has them, such as PyTorch's own wheels."}, linalg_not_in_build},
-{{Code::jit_headers_missing, Severity::warning, "ROCm compiles some kernels at run time, with the C++ headers of the newest GCC that it finds. That GCC was installed without them.", "Install the libstdc++ development package of that GCC's version."}, jit_headers_missing},
+      {{Code::known_bad_release, Severity::error,
+        "This release has a reported fault on this GPU. The catalog lists it, with the report.",
+        "Use another release, or the workaround that gpuwhy gives."},
+       known_bad_release},
+      {{Code::linalg_not_in_build, Severity::warning,
+        "torch was built without LAPACK or, for ROCm, without MAGMA. Cholesky, QR, eigenvalues and "
+        "the like fail; everything else works.",
+        "Use a build that has them, such as PyTorch's own wheels."},
+       linalg_not_in_build},
+      {{Code::jit_headers_missing, Severity::warning,
+        "ROCm compiles some kernels at run time, with the C++ headers of the newest GCC that it "
+        "finds. That GCC was installed without them.",
+        "Install the libstdc++ development package of that GCC's version."},
+       jit_headers_missing},
   };
 }
 

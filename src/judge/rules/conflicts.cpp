@@ -92,10 +92,10 @@ Answer displaced_by_cpu_build(const Case& c) {
   if (c.detail("provider").empty() || !package.backend.is(Backend::cpu) ||
       package.distribution.empty() || package.distribution.ends_with("-cpu"))
     return refuted_by_files(c);
-  return holds(
-      {.message = strf("a CPU-only {} has taken the place of {}", package.name, package.distribution),
-       .evidence = {{package.distribution + " is installed", package.path}},
-       .remedy = keep_only(package.distribution, {package.name, package.distribution})});
+  return holds({.message = strf("a CPU-only {} has taken the place of {}", package.name,
+                                package.distribution),
+                .evidence = {{package.distribution + " is installed", package.path}},
+                .remedy = keep_only(package.distribution, {package.name, package.distribution})});
 }
 
 Answer conflicting(const Case& c) {
@@ -113,7 +113,12 @@ Answer conflicting(const Case& c) {
 
 Rules conflict_rules() {
   return {
-{{Code::conflicting_packages, Severity::error, "Two distributions write the same files, such as onnxruntime and onnxruntime-gpu, or NVIDIA's cu12 and cu13 wheels. The one installed last wins. It is a warning while nothing is seen to fail.", "Remove both, then install the right one. Removing only one deletes the shared files."}, conflicting},
+      {{Code::conflicting_packages, Severity::error,
+        "Two distributions write the same files, such as onnxruntime and onnxruntime-gpu, or "
+        "NVIDIA's cu12 and cu13 wheels. The one installed last wins. It is a warning while nothing "
+        "is seen to fail.",
+        "Remove both, then install the right one. Removing only one deletes the shared files."},
+       conflicting},
   };
 }
 

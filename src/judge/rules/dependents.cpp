@@ -36,7 +36,8 @@ std::string than_version(const Package* parent) {
   return parent && !parent->version.empty() ? " than " + parent->version : "";
 }
 
-/// Companions compare their CUDA version with their parent's at import, in full or by major version.
+/// Companions compare their CUDA version with their parent's at import, in full or by major
+/// version.
 bool runtime_differs(const Package& package, const Package& parent) {
   const std::string own(after(package.version, "+cu"));
   const std::string theirs(after(parent.version, "+cu"));
@@ -48,8 +49,9 @@ bool runtime_differs(const Package& package, const Package& parent) {
 Finding without_parent(const Case& c, const std::string& base) {
   return {.message = strf("{} needs {}, which is not installed", describe(c.package), base),
           .evidence = {{strf("there is no {} beside it", base), c.package.path}},
-          .remedy = linux_steps("Install the two together.", {{"gpuwhy", "plan", base, c.package.name,
-                                                         "--env", c.build.python.prefix}})};
+          .remedy = linux_steps(
+              "Install the two together.",
+              {{"gpuwhy", "plan", base, c.package.name, "--env", c.build.python.prefix}})};
 }
 
 Answer companion_mismatch(const Case& c) {
@@ -67,7 +69,8 @@ Answer companion_mismatch(const Case& c) {
                       change::MatchParent{}};
   if (const auto pin = unmet_pin(c.package, *parent)) finding.evidence.push_back(*pin);
   const Fact<Backend>& own = c.package.backend;
-  const bool other_backend = own.known() && parent->backend.known() && !parent->backend.is(own.value);
+  const bool other_backend =
+      own.known() && parent->backend.known() && !parent->backend.is(own.value);
   if (other_backend || runtime_differs(c.package, *parent)) {
     finding.evidence.push_back(c.backend_evidence());
     if (c.gpu || !own.is(Backend::cpu)) finding.severity = Severity::error;
@@ -94,8 +97,9 @@ Answer compiled_against_other(const Case& c, const Profile& base, const Package*
   if (pin) finding.evidence.push_back(*pin);
   finding.remedy = steps(strf("Compile it again, against the {} that is installed.", name));
   if (parent)
-    finding.remedy = {strf("Install a build of it for this {0}, or compile it against this {0}.", name),
-                      change::MatchParent{}};
+    finding.remedy = {
+        strf("Install a build of it for this {0}, or compile it against this {0}.", name),
+        change::MatchParent{}};
   return holds(std::move(finding));
 }
 
@@ -103,7 +107,8 @@ Answer compiled_against_other(const Case& c, const Profile& base, const Package*
 Answer extension_by_symptom(const Case& c) {
   const std::string module(before(base_name(c.detail("requester")), "."));
   for (const Profile& base : all_profiles()) {
-    if (module.empty() || !base.interface.has_symbol || !base.interface.has_symbol(c.detail("symbol")))
+    if (module.empty() || !base.interface.has_symbol ||
+        !base.interface.has_symbol(c.detail("symbol")))
       continue;
     const std::string name = to_string(base.framework);
     return possibly({.message = strf("{} was compiled against another {}{}", module, name,
@@ -119,7 +124,8 @@ Answer extension_mismatch(const Case& c) {
   if (parent && profile_of(parent->framework).interface.has_symbol)
     return compiled_against_other(c, profile_of(parent->framework), parent);
   // A lone module in an environment may be anyone's extension.
-  if (c.package.framework != Framework::file || c.build.python.search_path.empty()) return refuted();
+  if (c.package.framework != Framework::file || c.build.python.search_path.empty())
+    return refuted();
   for (const Profile& base : all_profiles())
     if (failure_against(c, base)) return compiled_against_other(c, base, nullptr);
   return refuted();
@@ -129,8 +135,18 @@ Answer extension_mismatch(const Case& c) {
 
 Rules dependent_rules() {
   return {
-{{Code::companion_mismatch, Severity::error, "torchvision or torchaudio was made for another torch release or backend. The usual sign is \"operator torchvision::nms does not exist\". It is a warning if only the declared versions disagree.", "Install the release that goes with this torch, from the same index."}, companion_mismatch},
-{{Code::extension_abi_mismatch, Severity::error, "A compiled extension needs symbols that this torch does not export. torch's C++ interface changes with every release, and a wheel's file name can be wrong about which one it was built for.", "Install a build for this torch, or compile the extension against it."}, extension_mismatch},
+      {{Code::companion_mismatch, Severity::error,
+        "torchvision or torchaudio was made for another torch release or backend. The usual sign "
+        "is \"operator torchvision::nms does not exist\". It is a warning if only the declared "
+        "versions disagree.",
+        "Install the release that goes with this torch, from the same index."},
+       companion_mismatch},
+      {{Code::extension_abi_mismatch, Severity::error,
+        "A compiled extension needs symbols that this torch does not export. torch's C++ interface "
+        "changes with every release, and a wheel's file name can be wrong about which one it was "
+        "built for.",
+        "Install a build for this torch, or compile the extension against it."},
+       extension_mismatch},
   };
 }
 

@@ -66,7 +66,8 @@ std::optional<Evidence> hidden_compute_node(const Case& c) {
 }
 
 Remedy pass_gpu_in(const Case& c) {
-  if (c.host.system.jetson.known()) return linux_steps("Start the container with --runtime nvidia.");
+  if (c.host.system.jetson.known())
+    return linux_steps("Start the container with --runtime nvidia.");
   const Fact<std::string>& container = c.host.system.container;
   const bool by_prose = !container.known() && c.paste;
   change::PassGpu pass{container_launcher(by_prose ? c.paste->container_named : container.value)};
@@ -155,7 +156,8 @@ Finding denied(const Case& c, const Nodes& nodes) {
 Finding blocked(Evidence evidence) {
   return {.message = "a device cgroup keeps this process from the GPU",
           .evidence = {std::move(evidence)},
-          .remedy = linux_steps("Ask the scheduler for a GPU. With Slurm, add --gres=gpu:1 to the job.")};
+          .remedy =
+              linux_steps("Ask the scheduler for a GPU. With Slurm, add --gres=gpu:1 to the job.")};
 }
 
 Remedy make_nodes(const Case& c) {
@@ -165,9 +167,9 @@ Remedy make_nodes(const Case& c) {
         "under WSL 2 with GPU support on.");
   if (c.on(Vendor::nvidia))
     return linux_steps("Install nvidia-modprobe, or have root make the nodes after each boot.",
-                 {{"sudo", "nvidia-smi"}});
+                       {{"sudo", "nvidia-smi"}});
   return linux_steps("Have udev make the nodes again. In a sandbox, pass them in.",
-               {{"sudo", "udevadm", "trigger"}});
+                     {{"sudo", "udevadm", "trigger"}});
 }
 
 /// A node that is blocked or missing outside a container.
@@ -192,7 +194,10 @@ Answer nodes_unknown(const Case& c) {
     return not_captured(c, "/dev", "whether the GPU's device nodes can be opened is unknown");
   const Strings groups = words(info_of(c.gpu->vendor).usual_groups, ",");
   if (groups.empty()) return unknown();
-  return possibly({.remedy = join_groups("Join the groups that usually own the device nodes, then log out and in again. A container needs --group-add for them.", groups)});
+  return possibly(
+      {.remedy = join_groups("Join the groups that usually own the device nodes, then log out and "
+                             "in again. A container needs --group-add for them.",
+                             groups)});
 }
 
 Answer device_permission(const Case& c) {
@@ -216,8 +221,17 @@ Answer device_permission(const Case& c) {
 
 Rules device_access_rules() {
   return {
-{{Code::container_no_gpu, Severity::error, "The container was started without the GPU's device nodes or, for NVIDIA, without the driver's libraries.", "Start it with `--gpus all` (NVIDIA) or `--device /dev/kfd --device /dev/dri` (AMD)."}, container_no_gpu},
-{{Code::device_permission, Severity::error, "This user cannot open the GPU's device nodes: because of their group and mode, or because a scheduler gave the job no GPU.", "Join the nodes' group, usually `render` or `video`, and log in again."}, device_permission, Duty::required},
+      {{Code::container_no_gpu, Severity::error,
+        "The container was started without the GPU's device nodes or, for NVIDIA, without the "
+        "driver's libraries.",
+        "Start it with `--gpus all` (NVIDIA) or `--device /dev/kfd --device /dev/dri` (AMD)."},
+       container_no_gpu},
+      {{Code::device_permission, Severity::error,
+        "This user cannot open the GPU's device nodes: because of their group and mode, or because "
+        "a scheduler gave the job no GPU.",
+        "Join the nodes' group, usually `render` or `video`, and log in again."},
+       device_permission,
+       Duty::required},
   };
 }
 

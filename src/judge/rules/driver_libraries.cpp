@@ -115,9 +115,10 @@ std::optional<Finding> other_nvml(const Case& c) {
 
 Remedy match_module(const Case& c, const DriverLibrary& library) {
   if (library.kind == DriverKind::compat)
-    return linux_steps(strf("Stop {} from being searched: remove it from /etc/ld.so.conf.d and run "
-                            "ldconfig, or remove the cuda-compat package.",
-                            parent_of(library.path)));
+    return linux_steps(
+        strf("Stop {} from being searched: remove it from /etc/ld.so.conf.d and run "
+             "ldconfig, or remove the cuda-compat package.",
+             parent_of(library.path)));
   if (c.host.system.container.known())
     return linux_steps(
         "Remove the NVIDIA driver packages from the image; the container runtime brings the right "
@@ -157,8 +158,9 @@ std::optional<Finding> unsuitable_compat(const Case& c, const Image& image) {
   return Finding{
       .severity = Severity::warning,
       .certainty = Certainty::candidate,
-      .message = "the container runtime may enable the image's compatibility libcuda, which gives "
-                 "error 804 on this GPU",
+      .message =
+          "the container runtime may enable the image's compatibility libcuda, which gives "
+          "error 804 on this GPU",
       .evidence = {{"the image has libcuda " + image.compat->version, image.compat->path},
                    {"the driver is " + driver.value, driver.source},
                    c.gpu_evidence()},
@@ -187,9 +189,10 @@ Answer library_mismatch(const Case& c) {
   if (c.on(Vendor::nvidia) && c.host.nvidia.module.version.known()) found = mismatches(c);
   if (!found.empty() || c.has_files() || c.detail("compat").empty())
     return holds_if_any(std::move(found), refuted_by_files(c));
-  return possibly({.remedy = linux_steps(
-                       "A cuda-compat library is in use, and it works on data-centre GPUs only. "
-                       "Remove it, or upgrade the driver; if the driver was just upgraded, reboot.")});
+  return possibly(
+      {.remedy = linux_steps(
+           "A cuda-compat library is in use, and it works on data-centre GPUs only. "
+           "Remove it, or upgrade the driver; if the driver was just upgraded, reboot.")});
 }
 
 Finding missing_libcuda(const Case& c, const Fact<DriverLibrary>& libcuda) {
@@ -206,7 +209,7 @@ Finding missing_libcuda(const Case& c, const Fact<DriverLibrary>& libcuda) {
     finding.message = "the libcuda.so.1 that Windows supplies is not where the loader looks";
     finding.remedy =
         linux_steps("Name /usr/lib/wsl/lib in a file in /etc/ld.so.conf.d, and run ldconfig.",
-              {{"sudo", "ldconfig"}});
+                    {{"sudo", "ldconfig"}});
   }
   return finding;
 }
@@ -226,10 +229,28 @@ Answer libcuda_missing(const Case& c) {
 
 Rules driver_library_rules() {
   return {
-{{Code::stub_libcuda, Severity::error, "The CUDA toolkit has a libcuda for linking on machines with no driver, in which every call fails with error 34. It is being found in place of the driver's.", "Take the `stubs` folder off LD_LIBRARY_PATH."}, stub_libcuda},
-{{Code::wsl_runtime, Severity::error, "WSL2 reaches the GPU through the Windows driver, and needs libraries made for that. A native Linux one is being found instead.", "For NVIDIA, remove the Linux driver packages. For AMD, install ROCm for WSL."}, wsl_runtime},
-{{Code::driver_library_mismatch, Severity::error, "libcuda and the kernel module are of different versions, which gives CUDA error 803 or 804. Either the driver was upgraded without a reboot, or a `compat` library is used where it does not apply.", "Reboot, or stop the other libcuda from being found."}, library_mismatch},
-{{Code::driver_library_missing, Severity::error, "The kernel module is loaded, but libcuda.so.1 is not installed. Some distributions package it apart from the display driver.", "Install the driver's compute libraries."}, libcuda_missing, Duty::required},
+      {{Code::stub_libcuda, Severity::error,
+        "The CUDA toolkit has a libcuda for linking on machines with no driver, in which every "
+        "call fails with error 34. It is being found in place of the driver's.",
+        "Take the `stubs` folder off LD_LIBRARY_PATH."},
+       stub_libcuda},
+      {{Code::wsl_runtime, Severity::error,
+        "WSL2 reaches the GPU through the Windows driver, and needs libraries made for that. A "
+        "native Linux one is being found instead.",
+        "For NVIDIA, remove the Linux driver packages. For AMD, install ROCm for WSL."},
+       wsl_runtime},
+      {{Code::driver_library_mismatch, Severity::error,
+        "libcuda and the kernel module are of different versions, which gives CUDA error 803 or "
+        "804. Either the driver was upgraded without a reboot, or a `compat` library is used where "
+        "it does not apply.",
+        "Reboot, or stop the other libcuda from being found."},
+       library_mismatch},
+      {{Code::driver_library_missing, Severity::error,
+        "The kernel module is loaded, but libcuda.so.1 is not installed. Some distributions "
+        "package it apart from the display driver.",
+        "Install the driver's compute libraries."},
+       libcuda_missing,
+       Duty::required},
   };
 }
 

@@ -129,8 +129,18 @@ Answer ptx_too_new(const Case& c) {
 
 Rules driver_version_rules() {
   return {
-{{Code::driver_too_old, Severity::error, "The NVIDIA driver is older than the build's major version of CUDA: 11 needs driver 450, 12 needs 525 and 13 needs 580. Within a major version, a newer build runs on an older driver.", "Upgrade the driver, or install a build for an older CUDA."}, driver_too_old, Duty::required},
-{{Code::ptx_too_new, Severity::error, "The build has only PTX for this GPU, written by a newer toolkit than the driver can compile. That gives CUDA error 222.", "Upgrade the driver, or install a build with machine code for the GPU."}, ptx_too_new},
+      {{Code::driver_too_old, Severity::error,
+        "The NVIDIA driver is older than the build's major version of CUDA: 11 needs driver 450, "
+        "12 needs 525 and 13 needs 580. Within a major version, a newer build runs on an older "
+        "driver.",
+        "Upgrade the driver, or install a build for an older CUDA."},
+       driver_too_old,
+       Duty::required},
+      {{Code::ptx_too_new, Severity::error,
+        "The build has only PTX for this GPU, written by a newer toolkit than the driver can "
+        "compile. That gives CUDA error 222.",
+        "Upgrade the driver, or install a build with machine code for the GPU."},
+       ptx_too_new},
   };
 }
 

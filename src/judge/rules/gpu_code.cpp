@@ -10,7 +10,9 @@ using Kind = Coverage::Kind;
 
 constexpr const char* kTryIt = "Run 'gpuwhy verify', or your own workload.";
 
-std::string portable_code(const Case& c) { return std::string(info_of(c.backend.value).portable_code); }
+std::string portable_code(const Case& c) {
+  return std::string(info_of(c.backend.value).portable_code);
+}
 
 Remedy build_including(const Arch& arch) {
   return replace_build(strf("Install a build that includes {}.", to_string(arch)));
@@ -19,7 +21,8 @@ Remedy build_including(const Arch& arch) {
 Finding no_code(const Case& c, const Arch& arch, const CodeGap& gap) {
   std::string who = describe(c.package);
   if (gap.library->role != Role::primary)
-    who = strf("{}, which {} computes with,", base_name(gap.library->path), c.package.installed_as());
+    who =
+        strf("{}, which {} computes with,", base_name(gap.library->path), c.package.installed_as());
   return {.message = strf("{} has no code that {} can run", who, to_string(arch)),
           .evidence = {c.gpu_evidence(), gap.built_for},
           .remedy = build_including(arch)};
@@ -29,9 +32,10 @@ Finding no_code(const Case& c, const Arch& arch, const CodeGap& gap) {
 std::optional<Finding> turned_off(const Case& c, const Arch& arch) {
   if (!c.on(Vendor::nvidia)) return std::nullopt;
   const auto blame = [&](const char* name, const std::string& message, const char* advice) {
-    return Finding{.message = message,
-                   .evidence = {baseline_evidence(c.package, arch.vendor), c.variable_evidence(name)},
-                   .remedy = unset_variable(advice, name)};
+    return Finding{
+        .message = message,
+        .evidence = {baseline_evidence(c.package, arch.vendor), c.variable_evidence(name)},
+        .remedy = unset_variable(advice, name)};
   };
   const Kind kind = c.coverage().kind;
   if (kind == Kind::none && coverage_of(c.package, arch).served())
@@ -41,8 +45,8 @@ std::optional<Finding> turned_off(const Case& c, const Arch& arch) {
                  "Allow machine code.");
   if (kind == Kind::jit && lookup(c.host.variables, "CUDA_DISABLE_PTX_JIT") == "1")
     return blame("CUDA_DISABLE_PTX_JIT",
-                 strf("{} has only PTX for {}, and compiling PTX is turned off", describe(c.package),
-                      to_string(arch)),
+                 strf("{} has only PTX for {}, and compiling PTX is turned off",
+                      describe(c.package), to_string(arch)),
                  "Allow it.");
   return std::nullopt;
 }
@@ -63,9 +67,10 @@ Answer by_symptom(const Case& c, const Arch& arch) {
   if (c.coverage().kind == Kind::native) {
     draft.message = strf("{} has code for {}, so an extension or library that it uses has none",
                          describe(c.package), to_string(arch));
-    draft.remedy = steps(strf("Find the package in the traceback's last frames. Install a build "
-                              "that includes {}, or compile one.",
-                              to_string(arch)));
+    draft.remedy =
+        steps(strf("Find the package in the traceback's last frames. Install a build "
+                   "that includes {}, or compile one.",
+                   to_string(arch)));
   }
   return possibly(std::move(draft));
 }
@@ -90,7 +95,8 @@ Answer without_gap(const Case& c, const Arch& arch) {
         base_name(coverage.library->path) + " keeps its kernels where gpuwhy cannot read them",
         {{"its fat binaries hold no kernels", coverage.library->path}}, kTryIt);
   if (coverage.kind == Kind::no_code && c.profile().has_own_kernels)
-    return lacking("no GPU code was found in " + describe(c.package), {c.backend_evidence()}, kTryIt);
+    return lacking("no GPU code was found in " + describe(c.package), {c.backend_evidence()},
+                   kTryIt);
   if (c.has_files()) return refuted();
   return coverage.kind == Kind::no_code && c.package.parent.empty() ? not_listed(c) : assumed();
 }
@@ -149,9 +155,25 @@ Answer compiled_on_use(const Case& c) {
 
 Rules gpu_code_rules() {
   return {
-{{Code::arch_not_in_build, Severity::error, "The build has no code that this GPU can run, because the GPU is too new or too old for it. NVIDIA machine code runs on later GPUs of the same major version only; AMD code runs on exactly the processor that it names. The usual sign is \"no kernel image is available\" or \"invalid device function\".", "Install a build that includes the GPU's architecture, or compile one."}, arch_not_in_build, Duty::required},
-{{Code::arch_partly_in_build, Severity::warning, "Some of the build's main kernels have code for this GPU and some have none, so whether it works depends on what you run. The verdict is `unknown`.", "Try your workload, or use a build made for the GPU."}, partly_in_build},
-{{Code::ptx_jit, Severity::warning, "The build has no machine code for this GPU, only PTX or SPIR-V, which is compiled on first use. It runs, but starts slowly and may not use the GPU's newest features.", "Use a build with machine code for the GPU, or raise CUDA_CACHE_MAXSIZE so that the result is kept."}, compiled_on_use},
+      {{Code::arch_not_in_build, Severity::error,
+        "The build has no code that this GPU can run, because the GPU is too new or too old for "
+        "it. NVIDIA machine code runs on later GPUs of the same major version only; AMD code runs "
+        "on exactly the processor that it names. The usual sign is \"no kernel image is "
+        "available\" or \"invalid device function\".",
+        "Install a build that includes the GPU's architecture, or compile one."},
+       arch_not_in_build,
+       Duty::required},
+      {{Code::arch_partly_in_build, Severity::warning,
+        "Some of the build's main kernels have code for this GPU and some have none, so whether it "
+        "works depends on what you run. The verdict is `unknown`.",
+        "Try your workload, or use a build made for the GPU."},
+       partly_in_build},
+      {{Code::ptx_jit, Severity::warning,
+        "The build has no machine code for this GPU, only PTX or SPIR-V, which is compiled on "
+        "first use. It runs, but starts slowly and may not use the GPU's newest features.",
+        "Use a build with machine code for the GPU, or raise CUDA_CACHE_MAXSIZE so that the result "
+        "is kept."},
+       compiled_on_use},
   };
 }
 

@@ -14,9 +14,10 @@ std::string in_brief(const std::string& expression) {
 
 Remedy suit_driver(const Case& c, const Image& image) {
   const std::string needed = driver_required(c.catalog, image, *c.gpu);
-  return steps(strf("{} an image for an older CUDA. Starting it with -e NVIDIA_DISABLE_REQUIRE=1 "
-                    "skips this test, and works if nothing else is reported here.",
-                    needed.empty() ? "Use" : strf("Upgrade the driver to {} or later, or use", needed)));
+  return steps(
+      strf("{} an image for an older CUDA. Starting it with -e NVIDIA_DISABLE_REQUIRE=1 "
+           "skips this test, and works if nothing else is reported here.",
+           needed.empty() ? "Use" : strf("Upgrade the driver to {} or later, or use", needed)));
 }
 
 Answer image_requirement(const Case& c) {
@@ -46,7 +47,12 @@ Answer image_requirement(const Case& c) {
 
 Rules image_rules() {
   return {
-{{Code::image_requirement, Severity::error, "The image's NVIDIA_REQUIRE_CUDA names the drivers that it is for, and NVIDIA's container runtime does not start it on others. Apptainer, and engines that use CDI alone, do not make this test.", "Upgrade the driver, use an image for an older CUDA, or set NVIDIA_DISABLE_REQUIRE=1."}, image_requirement},
+      {{Code::image_requirement, Severity::error,
+        "The image's NVIDIA_REQUIRE_CUDA names the drivers that it is for, and NVIDIA's container "
+        "runtime does not start it on others. Apptainer, and engines that use CDI alone, do not "
+        "make this test.",
+        "Upgrade the driver, use an image for an older CUDA, or set NVIDIA_DISABLE_REQUIRE=1."},
+       image_requirement},
   };
 }
 

@@ -13,8 +13,9 @@ Answer no_wheel(const Case& c) {
   const std::string wanted = normalize_name(c.detail("wanted"));
   const auto release = find_release(c.catalog, wanted + c.detail("limits"), "x86_64");
   if (!release) return possibly(std::move(draft));
-  draft.remedy = steps(strf("{} has wheels for Python {} to {}.", release->label(), release->python_min,
-                            release->python_max.empty() ? "the newest" : release->python_max));
+  draft.remedy =
+      steps(strf("{} has wheels for Python {} to {}.", release->label(), release->python_min,
+                 release->python_max.empty() ? "the newest" : release->python_max));
   if (release->index.empty()) return possibly(std::move(draft));
   draft.remedy.text += " They are only in their own index.";
   if (!python.known() || release->serves_python(python.value))
@@ -40,15 +41,26 @@ Answer toolchain_mismatch(const Case& c) {
       dropped ? std::prev(after_last)->cuda + " or older" : first->cuda + " or later";
   return possibly(
       {.message = strf("this toolkit or build script cannot compile for {}", to_string(*arch)),
-       .remedy = steps(strf("Use CUDA {}, or drop {} from the targets.", toolkit, to_string(*arch)))});
+       .remedy =
+           steps(strf("Use CUDA {}, or drop {} from the targets.", toolkit, to_string(*arch)))});
 }
 
 }  // namespace
 
 Rules installing_rules() {
   return {
-{{Code::no_wheel_for_python, Severity::error, "The build that fits has no wheel for this version of Python. pip then says only that it found no matching distribution.", "Use a Python in the range that the finding gives, or another release."}, no_wheel, Duty::on_symptom},
-{{Code::build_toolchain_mismatch, Severity::error, "The toolkit cannot compile for one of the architectures, or does not accept the host compiler. CUDA 13 dropped everything before sm_75.", "Use another toolkit, drop the architecture, or set CUDAHOSTCXX to an older GCC."}, toolchain_mismatch, Duty::on_symptom},
+      {{Code::no_wheel_for_python, Severity::error,
+        "The build that fits has no wheel for this version of Python. pip then says only that it "
+        "found no matching distribution.",
+        "Use a Python in the range that the finding gives, or another release."},
+       no_wheel,
+       Duty::on_symptom},
+      {{Code::build_toolchain_mismatch, Severity::error,
+        "The toolkit cannot compile for one of the architectures, or does not accept the host "
+        "compiler. CUDA 13 dropped everything before sm_75.",
+        "Use another toolkit, drop the architecture, or set CUDAHOSTCXX to an older GCC."},
+       toolchain_mismatch,
+       Duty::on_symptom},
   };
 }
 

@@ -19,14 +19,16 @@ Answer harmless(const Case& c) {
   const Paste& paste = *c.paste;
   if (!c.detail("codec").empty()) {
     if (!paste.has_symptom("probes", "codecs")) return unknown();
-    return holds({.message = "each version of FFmpeg is tried in turn, and the GPU needs none of them"});
+    return holds(
+        {.message = "each version of FFmpeg is tried in turn, and the GPU needs none of them"});
   }
   if (const auto seen = paste.sees_gpu.find(c.symptom->package);
       seen != paste.sees_gpu.end() && c.symptom->vague)
     return holds({.message = "this message is harmless: the GPU was found all the same",
                   .evidence = {seen->second}});
   if (!c.detail("optional").empty() && !c.gpu)
-    return holds({.message = "with no GPU in the machine, the program has no use for this library"});
+    return holds(
+        {.message = "with no GPU in the machine, the program has no use for this library"});
   return wrongly_warned(c);
 }
 
@@ -34,13 +36,38 @@ Answer harmless(const Case& c) {
 
 Rules job_rules() {
   return {
-{{Code::harmless_warning, Severity::note, "A message that looks alarming and has no effect on the GPU's use. `explain` reports it only when the text holds no real error.", "None is needed."}, harmless, Duty::on_symptom},
-{{Code::out_of_memory, Severity::warning, "The GPU and its software work, and the job does not fit in the GPU's free memory.", "Use a smaller batch, input or model, or a lower precision, and stop what else uses the GPU."}},
-{{Code::application_bug, Severity::warning, "The GPU and its software work, and the program or its data is wrong: an index out of range, tensors on different devices, a fork after the GPU was used. The GPU reports such faults late, so the traceback may name the wrong line.", "Run it with CUDA_LAUNCH_BLOCKING=1 (HIP_LAUNCH_BLOCKING=1 on AMD), or on the CPU, to find the line."}},
-{{Code::feature_unsupported, Severity::error, "The build runs on this GPU, but the program uses something that the GPU lacks, such as bfloat16, FP8 or FlashAttention.", "Turn that feature off, or use a newer GPU."}},
-{{Code::gpu_busy, Severity::error, "The GPU is reserved: another process holds it in exclusive mode, the MPS server refuses the client, or a virtual GPU has no licence.", "See what holds it with `nvidia-smi`, and wait for that or choose another GPU."}},
-{{Code::gpu_fault, Severity::error, "The GPU hung, fell off the bus, or reported an error in its memory or links.", "Restart the machine. If it comes back, check the card's power, cooling and seating."}},
-{{Code::gpu_communication, Severity::error, "GPUs or their processes cannot reach each other, through direct links, shared memory or the network.", "Run with NCCL_DEBUG=INFO to see which link fails. A container needs `--ipc=host` or a larger `--shm-size`."}},
+      {{Code::harmless_warning, Severity::note,
+        "A message that looks alarming and has no effect on the GPU's use. `explain` reports it "
+        "only when the text holds no real error.",
+        "None is needed."},
+       harmless,
+       Duty::on_symptom},
+      {{Code::out_of_memory, Severity::warning,
+        "The GPU and its software work, and the job does not fit in the GPU's free memory.",
+        "Use a smaller batch, input or model, or a lower precision, and stop what else uses the "
+        "GPU."}},
+      {{Code::application_bug, Severity::warning,
+        "The GPU and its software work, and the program or its data is wrong: an index out of "
+        "range, tensors on different devices, a fork after the GPU was used. The GPU reports such "
+        "faults late, so the traceback may name the wrong line.",
+        "Run it with CUDA_LAUNCH_BLOCKING=1 (HIP_LAUNCH_BLOCKING=1 on AMD), or on the CPU, to find "
+        "the line."}},
+      {{Code::feature_unsupported, Severity::error,
+        "The build runs on this GPU, but the program uses something that the GPU lacks, such as "
+        "bfloat16, FP8 or FlashAttention.",
+        "Turn that feature off, or use a newer GPU."}},
+      {{Code::gpu_busy, Severity::error,
+        "The GPU is reserved: another process holds it in exclusive mode, the MPS server refuses "
+        "the client, or a virtual GPU has no licence.",
+        "See what holds it with `nvidia-smi`, and wait for that or choose another GPU."}},
+      {{Code::gpu_fault, Severity::error,
+        "The GPU hung, fell off the bus, or reported an error in its memory or links.",
+        "Restart the machine. If it comes back, check the card's power, cooling and seating."}},
+      {{Code::gpu_communication, Severity::error,
+        "GPUs or their processes cannot reach each other, through direct links, shared memory or "
+        "the network.",
+        "Run with NCCL_DEBUG=INFO to see which link fails. A container needs `--ipc=host` or a "
+        "larger `--shm-size`."}},
   };
 }
 

@@ -54,9 +54,10 @@ Remedy take_back(const Case& c, const std::string& driver) {
         "with a Vulkan backend.");
   const Fact<bool>& installed = own_module(c).installed;
   if (installed.is(false) || (!installed.known() && !c.symptom)) return install_driver(c);
-  return linux_steps(strf("Keep {0} from loading: add 'blacklist {0}' to a file in "
-                          "/etc/modprobe.d, rebuild the initramfs and reboot.",
-                          driver));
+  return linux_steps(
+      strf("Keep {0} from loading: add 'blacklist {0}' to a file in "
+           "/etc/modprobe.d, rebuild the initramfs and reboot.",
+           driver));
 }
 
 Answer other_driver(const Case& c) {
@@ -217,10 +218,28 @@ Answer pcie_atomics(const Case& c) {
 
 Rules kernel_driver_rules() {
   return {
-{{Code::secure_boot, Severity::error, "Secure Boot is on, and NVIDIA's module is installed but not loaded. The kernel refuses modules whose signing key is not enrolled. Files cannot prove that this is the reason, so the finding is a candidate.", "Enrol the key with mokutil, or install a module that your distribution signed."}, secure_boot},
-{{Code::other_driver_bound, Severity::error, "Another kernel driver holds the GPU: nouveau or nova, which offer no CUDA; radeon, which offers no ROCm; or vfio-pci, which keeps it for a virtual machine.", "Install the vendor's driver and keep the other from loading."}, other_driver},
-{{Code::driver_not_loaded, Severity::error, "The GPU is on the bus, but the vendor's kernel module is not driving it. After a kernel upgrade, the module may not have been built for the new kernel.", "Load the module, or install it for the running kernel."}, driver_not_loaded, Duty::required},
-{{Code::pcie_atomics, Severity::error, "The path to an AMD GPU lacks PCIe atomics. The kernel offers no compute at all on some such cards. On others only kernels that print or assert fail, and it is a warning.", "Use a slot that is wired to the CPU, not the chipset."}, pcie_atomics},
+      {{Code::secure_boot, Severity::error,
+        "Secure Boot is on, and NVIDIA's module is installed but not loaded. The kernel refuses "
+        "modules whose signing key is not enrolled. Files cannot prove that this is the reason, so "
+        "the finding is a candidate.",
+        "Enrol the key with mokutil, or install a module that your distribution signed."},
+       secure_boot},
+      {{Code::other_driver_bound, Severity::error,
+        "Another kernel driver holds the GPU: nouveau or nova, which offer no CUDA; radeon, which "
+        "offers no ROCm; or vfio-pci, which keeps it for a virtual machine.",
+        "Install the vendor's driver and keep the other from loading."},
+       other_driver},
+      {{Code::driver_not_loaded, Severity::error,
+        "The GPU is on the bus, but the vendor's kernel module is not driving it. After a kernel "
+        "upgrade, the module may not have been built for the new kernel.",
+        "Load the module, or install it for the running kernel."},
+       driver_not_loaded,
+       Duty::required},
+      {{Code::pcie_atomics, Severity::error,
+        "The path to an AMD GPU lacks PCIe atomics. The kernel offers no compute at all on some "
+        "such cards. On others only kernels that print or assert fail, and it is a warning.",
+        "Use a slot that is wired to the CPU, not the chipset."},
+       pcie_atomics},
   };
 }
 

@@ -165,7 +165,8 @@ Answer version_mismatch(const Case& c) {
   if (missing.other_version.empty()) return refuted();
   const Load& first = *missing.other_version[0];
   Finding finding = load_finding(
-      c, first, strf("it needs {}, and only other versions are installed", base_name(first.soname)));
+      c, first,
+      strf("it needs {}, and only other versions are installed", base_name(first.soname)));
   finding.evidence = absence_evidence(first);
   finding.remedy = supply(c, first, missing);
   if (c.profile().tie == Tie::runtime_version)
@@ -257,11 +258,34 @@ Answer import_order(const Case& c) {
 
 Rules missing_library_rules() {
   return {
-{{Code::runtime_version_mismatch, Severity::error, "The build needs one major version of CUDA, cuDNN or ROCm, and only another is installed. Major versions do not stand in for each other, and a link from one name to the other crashes later.", "Install the version that it needs, which can sit beside the other, or a build for the version that you have."}, version_mismatch},
-{{Code::library_not_on_path, Severity::error, "The right library is on disk, in NVIDIA's wheels or a toolkit, but not where the loader looks.", "Add its folder to LD_LIBRARY_PATH before the program starts. Setting it inside Python is too late."}, not_on_path},
-{{Code::library_missing, Severity::error, "A library that the package needs is nowhere, under any version.", "Install it."}, library_missing, Duty::required},
-{{Code::library_invalid, Severity::error, "The first file that the loader finds under a library's name is not a shared library, and the loader looks no further.", "Replace the file, or take its folder off the search path."}, library_invalid},
-{{Code::import_order, Severity::warning, "The package finds its GPU libraries only if something else has loaded them first, such as `import torch` or `onnxruntime.preload_dlls()`. Otherwise it fails or falls back to the CPU.", "Keep that call first in your program, or put the libraries on LD_LIBRARY_PATH."}, import_order},
+      {{Code::runtime_version_mismatch, Severity::error,
+        "The build needs one major version of CUDA, cuDNN or ROCm, and only another is installed. "
+        "Major versions do not stand in for each other, and a link from one name to the other "
+        "crashes later.",
+        "Install the version that it needs, which can sit beside the other, or a build for the "
+        "version that you have."},
+       version_mismatch},
+      {{Code::library_not_on_path, Severity::error,
+        "The right library is on disk, in NVIDIA's wheels or a toolkit, but not where the loader "
+        "looks.",
+        "Add its folder to LD_LIBRARY_PATH before the program starts. Setting it inside Python is "
+        "too late."},
+       not_on_path},
+      {{Code::library_missing, Severity::error,
+        "A library that the package needs is nowhere, under any version.", "Install it."},
+       library_missing,
+       Duty::required},
+      {{Code::library_invalid, Severity::error,
+        "The first file that the loader finds under a library's name is not a shared library, and "
+        "the loader looks no further.",
+        "Replace the file, or take its folder off the search path."},
+       library_invalid},
+      {{Code::import_order, Severity::warning,
+        "The package finds its GPU libraries only if something else has loaded them first, such as "
+        "`import torch` or `onnxruntime.preload_dlls()`. Otherwise it fails or falls back to the "
+        "CPU.",
+        "Keep that call first in your program, or put the libraries on LD_LIBRARY_PATH."},
+       import_order},
   };
 }
 

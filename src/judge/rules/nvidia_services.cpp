@@ -8,7 +8,8 @@ namespace {
 Answer uvm_unavailable(const Case& c) {
   if (c.host.system.wsl.is(true) || c.host.system.jetson.known()) return refuted();
   // A module that is stuck after a suspend does not show in files, so nothing else refutes it.
-  if (!c.on(Vendor::nvidia) || c.host.access("/dev/nvidia-uvm") != Access::missing) return unknown();
+  if (!c.on(Vendor::nvidia) || c.host.access("/dev/nvidia-uvm") != Access::missing)
+    return unknown();
   const NvidiaDriver& driver = c.host.nvidia;
   Finding finding{.message = "CUDA needs /dev/nvidia-uvm, which is missing",
                   .evidence = {{"/dev/nvidia-uvm does not exist", "/dev"}}};
@@ -25,7 +26,8 @@ Answer uvm_unavailable(const Case& c) {
   }
   if (!driver.can_create_nodes.known())
     return not_captured(
-        c, "/usr/bin", "/dev/nvidia-uvm is missing, and whether it is made on first use is unknown");
+        c, "/usr/bin",
+        "/dev/nvidia-uvm is missing, and whether it is made on first use is unknown");
   // The first CUDA program makes the node. If no node can be made, that is device-permission.
   if (driver.can_create_nodes.value || c.host.access("/dev/nvidiactl") == Access::missing)
     return unknown();
@@ -65,8 +67,17 @@ Answer fabric_manager(const Case& c) {
 
 Rules nvidia_service_rules() {
   return {
-{{Code::uvm_unavailable, Severity::error, "CUDA needs the nvidia_uvm module and its device node, which nvidia-smi does not. They are missing and will not be made on first use. A module that is stuck after suspend does not show in files; `gpuwhy verify` finds that.", "Run `sudo nvidia-modprobe -u -c 0`."}, uvm_unavailable},
-{{Code::fabric_manager, Severity::error, "On a machine with NVSwitches, CUDA fails with error 802 until Fabric Manager runs, though nvidia-smi works. It starts only if its version is exactly the driver's.", "Install that version and start the nvidia-fabricmanager service."}, fabric_manager},
+      {{Code::uvm_unavailable, Severity::error,
+        "CUDA needs the nvidia_uvm module and its device node, which nvidia-smi does not. They are "
+        "missing and will not be made on first use. A module that is stuck after suspend does not "
+        "show in files; `gpuwhy verify` finds that.",
+        "Run `sudo nvidia-modprobe -u -c 0`."},
+       uvm_unavailable},
+      {{Code::fabric_manager, Severity::error,
+        "On a machine with NVSwitches, CUDA fails with error 802 until Fabric Manager runs, though "
+        "nvidia-smi works. It starts only if its version is exactly the driver's.",
+        "Install that version and start the nvidia-fabricmanager service."},
+       fabric_manager},
   };
 }
 

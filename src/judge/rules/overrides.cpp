@@ -79,7 +79,11 @@ Answer override_wrong(const Case& c) {
 
 Rules override_rules() {
   return {
-{{Code::hsa_override_wrong, Severity::error, "HSA_OVERRIDE_GFX_VERSION is malformed, names a processor of another family, or names one that the build lacks. Code for another family hangs or crashes the GPU.", "Unset it, or set the value that gpuwhy gives."}, override_wrong},
+      {{Code::hsa_override_wrong, Severity::error,
+        "HSA_OVERRIDE_GFX_VERSION is malformed, names a processor of another family, or names one "
+        "that the build lacks. Code for another family hangs or crashes the GPU.",
+        "Unset it, or set the value that gpuwhy gives."},
+       override_wrong},
   };
 }
 

@@ -9,7 +9,8 @@ namespace {
 
 constexpr const char* kReinstall =
     "Install it with this machine's own Python, so that the installer picks a build that fits.";
-constexpr const char* kNewerGlibc = "Use an older build, or run it in a container with a newer glibc.";
+constexpr const char* kNewerGlibc =
+    "Use an older build, or run it in a container with a newer glibc.";
 
 bool lacks_glibc(const Load& load) {
   return !load.missing_versions.empty() && load.missing_versions[0].starts_with("GLIBC_");
@@ -23,10 +24,11 @@ std::optional<Finding> other_cpu(const Case& c) {
   const Fact<std::string>& built = c.build.cpu;
   const Fact<std::string>& cpu = c.host.system.cpu;
   if (!built.known() || !cpu.known() || built.value == cpu.value) return std::nullopt;
-  return Finding{.message = strf("the build is for {}, and the machine is {}", built.value, cpu.value),
-                 .evidence = {{"the build is for " + built.value, built.source},
-                              {"the machine is " + cpu.value, cpu.source}},
-                 .remedy = steps("Use a build for the machine's CPU.")};
+  return Finding{
+      .message = strf("the build is for {}, and the machine is {}", built.value, cpu.value),
+      .evidence = {{"the build is for " + built.value, built.source},
+                   {"the machine is " + cpu.value, cpu.source}},
+      .remedy = steps("Use a build for the machine's CPU.")};
 }
 
 std::optional<Finding> older_glibc(const Case& c) {
@@ -69,9 +71,10 @@ std::optional<Finding> foreign_library(const Case& c) {
 std::optional<Finding> foreign_symbols(const Case& c) {
   for (const Load* load : failures(c, LoadStatus::unresolved)) {
     if (!lacks_glibc(*load) && !lacks_python(*load)) continue;
-    Finding finding = load_finding(c, *load,
-                                   lacks_glibc(*load) ? "it needs a newer glibc"
-                                                      : "it was built for another version of Python");
+    Finding finding =
+        load_finding(c, *load,
+                     lacks_glibc(*load) ? "it needs a newer glibc"
+                                        : "it was built for another version of Python");
     finding.evidence = {unresolved_evidence(*load)};
     // The file that asks for too much may be one that a search path put in the way.
     const auto stray = remove_from_search(
@@ -113,8 +116,18 @@ Answer executable_stack(const Case& c) {
 
 Rules platform_rules() {
   return {
-{{Code::platform_mismatch, Severity::error, "The build is for another CPU, Python version or C library, or needs a newer glibc. Environments that were copied between machines, or whose Python was upgraded, end up like this.", "Install it again with this machine's Python, or use an older build."}, platform_mismatch, Duty::required},
-{{Code::executable_stack, Severity::error, "From version 2.41, glibc refuses to dlopen a library that asks for an executable stack. Some older wheels ask by accident.", "Upgrade the package, or clear the flag with `patchelf --clear-execstack`."}, executable_stack},
+      {{Code::platform_mismatch, Severity::error,
+        "The build is for another CPU, Python version or C library, or needs a newer glibc. "
+        "Environments that were copied between machines, or whose Python was upgraded, end up like "
+        "this.",
+        "Install it again with this machine's Python, or use an older build."},
+       platform_mismatch,
+       Duty::required},
+      {{Code::executable_stack, Severity::error,
+        "From version 2.41, glibc refuses to dlopen a library that asks for an executable stack. "
+        "Some older wheels ask by accident.",
+        "Upgrade the package, or clear the flag with `patchelf --clear-execstack`."},
+       executable_stack},
   };
 }
 

@@ -53,9 +53,18 @@ Answer unreadable(const Case& c) {
 
 Rules unreadable_rules() {
   return {
-{{Code::unreadable_file, Severity::warning, "A file is truncated, corrupt or not readable by this user. The finding gives the offset. Verdicts that depend on the file are `unknown`, and the rest stand.", "Install again the package that it belongs to."}, unreadable},
-{{Code::default_gpu_unknown, Severity::warning, "The machine has unlike NVIDIA GPUs, the package runs on only some, and CUDA puts the fastest first by a measure that files do not show.", "Set CUDA_DEVICE_ORDER=PCI_BUS_ID and choose with CUDA_VISIBLE_DEVICES."}},
-{{Code::not_checked, Severity::note, "A fact that the verdict depends on is unknown, or part of the input was skipped.", "The finding says what would settle it."}},
+      {{Code::unreadable_file, Severity::warning,
+        "A file is truncated, corrupt or not readable by this user. The finding gives the offset. "
+        "Verdicts that depend on the file are `unknown`, and the rest stand.",
+        "Install again the package that it belongs to."},
+       unreadable},
+      {{Code::default_gpu_unknown, Severity::warning,
+        "The machine has unlike NVIDIA GPUs, the package runs on only some, and CUDA puts the "
+        "fastest first by a measure that files do not show.",
+        "Set CUDA_DEVICE_ORDER=PCI_BUS_ID and choose with CUDA_VISIBLE_DEVICES."}},
+      {{Code::not_checked, Severity::note,
+        "A fact that the verdict depends on is unknown, or part of the input was skipped.",
+        "The finding says what would settle it."}},
   };
 }
 

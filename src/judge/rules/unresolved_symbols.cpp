@@ -1,8 +1,8 @@
 // Libraries that are found, and lack symbols or symbol versions.
 #include "base/path.h"
+#include "catalog/messages.h"
 #include "judge/rules/load_failures.h"
 #include "judge/rules/rules.h"
-#include "catalog/messages.h"
 
 namespace gpuwhy {
 namespace {
@@ -30,7 +30,7 @@ std::optional<Remedy> prefer_better_copy(const Case& c, const Load& load) {
   for (const std::string& entry : words(lookup(c.build.variables, "LD_PRELOAD"), ": "))
     if (entry != first.soname) preload.push_back(entry);
   return for_linux(set_variable("Load the suitable copy first, or remove the other.", "LD_PRELOAD",
-                      join(preload, ":")));
+                                join(preload, ":")));
 }
 
 bool is_cxx_runtime(const Load& load) {
@@ -136,9 +136,22 @@ Answer symbol_missing(const Case& c) {
 
 Rules unresolved_symbol_rules() {
   return {
-{{Code::libstdcxx_too_old, Severity::error, "The libstdc++ that the loader finds lacks a version that a library needs. A conda environment's own copy is the usual one.", "Update that copy, or stop it from being found first."}, old_libstdcxx},
-{{Code::library_shadowing, Severity::error, "An unsuitable copy of a library is found before the right one. LD_LIBRARY_PATH outranks the RUNPATH by which NVIDIA's wheels find each other, so a system toolkit on it can replace part of a set.", "Take the folder with the unsuitable copy off LD_LIBRARY_PATH."}, shadowing},
-{{Code::symbol_missing, Severity::error, "A library needs a symbol or symbol version that the libraries loaded with it do not have, and no better copy is on disk.", "Install the versions that the package was built against."}, symbol_missing},
+      {{Code::libstdcxx_too_old, Severity::error,
+        "The libstdc++ that the loader finds lacks a version that a library needs. A conda "
+        "environment's own copy is the usual one.",
+        "Update that copy, or stop it from being found first."},
+       old_libstdcxx},
+      {{Code::library_shadowing, Severity::error,
+        "An unsuitable copy of a library is found before the right one. LD_LIBRARY_PATH outranks "
+        "the RUNPATH by which NVIDIA's wheels find each other, so a system toolkit on it can "
+        "replace part of a set.",
+        "Take the folder with the unsuitable copy off LD_LIBRARY_PATH."},
+       shadowing},
+      {{Code::symbol_missing, Severity::error,
+        "A library needs a symbol or symbol version that the libraries loaded with it do not have, "
+        "and no better copy is on disk.",
+        "Install the versions that the package was built against."},
+       symbol_missing},
   };
 }
 

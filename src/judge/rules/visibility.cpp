@@ -51,8 +51,16 @@ Answer masked(const Case& c) {
 
 Rules visibility_rules() {
   return {
-{{Code::no_gpu, Severity::error, "Work was meant for a GPU, and the machine has no NVIDIA or AMD GPU. It is a note where a program only reported finding none.", "Run it where the GPU is, or on the CPU: `verify` takes `--device cpu`."}, no_gpu},
-{{Code::visible_devices, Severity::error, "CUDA_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES leaves no GPU. An empty value hides them all, and on AMD the first two count within what the third leaves.", "Unset the variable, or give it an index that exists."}, masked},
+      {{Code::no_gpu, Severity::error,
+        "Work was meant for a GPU, and the machine has no NVIDIA or AMD GPU. It is a note where a "
+        "program only reported finding none.",
+        "Run it where the GPU is, or on the CPU: `verify` takes `--device cpu`."},
+       no_gpu},
+      {{Code::visible_devices, Severity::error,
+        "CUDA_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES leaves no GPU. An empty "
+        "value hides them all, and on AMD the first two count within what the third leaves.",
+        "Unset the variable, or give it an index that exists."},
+       masked},
   };
 }
 

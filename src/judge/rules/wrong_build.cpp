@@ -98,9 +98,23 @@ Answer provider_removed(const Case& c) {
 
 Rules wrong_build_rules() {
   return {
-{{Code::wrong_vendor_build, Severity::error, "The package is built for one vendor's GPUs and the machine has the other's. A plain `pip install torch` gives the CUDA build, whatever the card.", "Install the build for the card's vendor."}, wrong_vendor, Duty::required},
-{{Code::cpu_only_build, Severity::error, "The package has no GPU backend. It is only a note if you did not name the package and another one in the environment does have a GPU backend.", "Install its CUDA or ROCm build."}, cpu_only, Duty::required},
-{{Code::provider_removed, Severity::error, "The ROCm provider was asked of ONNX Runtime 1.23 or later, which dropped it for MIGraphX.", "Use MIGraphXExecutionProvider, or stay on ONNX Runtime 1.22."}, provider_removed, Duty::on_symptom},
+      {{Code::wrong_vendor_build, Severity::error,
+        "The package is built for one vendor's GPUs and the machine has the other's. A plain `pip "
+        "install torch` gives the CUDA build, whatever the card.",
+        "Install the build for the card's vendor."},
+       wrong_vendor,
+       Duty::required},
+      {{Code::cpu_only_build, Severity::error,
+        "The package has no GPU backend. It is only a note if you did not name the package and "
+        "another one in the environment does have a GPU backend.",
+        "Install its CUDA or ROCm build."},
+       cpu_only,
+       Duty::required},
+      {{Code::provider_removed, Severity::error,
+        "The ROCm provider was asked of ONNX Runtime 1.23 or later, which dropped it for MIGraphX.",
+        "Use MIGraphXExecutionProvider, or stay on ONNX Runtime 1.22."},
+       provider_removed,
+       Duty::on_symptom},
   };
 }
 

@@ -32,8 +32,8 @@ void read_bitsandbytes(Survey& survey) {
   const std::string folder = survey.site.module_folder("bitsandbytes");
   const Package* torch = survey.build.package("torch");
   if (folder.empty() || !torch) return;
-  Package package =
-      survey.new_package("bitsandbytes", Framework::bitsandbytes, folder, survey.site.find("bitsandbytes"));
+  Package package = survey.new_package("bitsandbytes", Framework::bitsandbytes, folder,
+                                       survey.site.find("bitsandbytes"));
   package.parent = "torch";
   package.also_for_cpu = true;
   const Backend backend = torch->backend.value;
@@ -51,14 +51,18 @@ void read_bitsandbytes(Survey& survey) {
       path = std::move(near);
 
   const auto load = [&](const std::string& library) {
-    if (importer.ok() && !importer.load(library, {.need = Need::gpu}) && !survey.tree.exists(library))
-      for (const std::string& other : binaries) survey.build.loads.back().alternatives.push_back({other});
+    if (importer.ok() && !importer.load(library, {.need = Need::gpu}) &&
+        !survey.tree.exists(library))
+      for (const std::string& other : binaries)
+        survey.build.loads.back().alternatives.push_back({other});
     importer.add_own_library(library);
   };
   // Older releases have a second library, for the GPUs that cuBLASLt's 8-bit products leave out.
   constexpr int kTuring = 75;
-  if (const std::string plain = path.substr(0, path.rfind(".so")) + "_nocublaslt.so"; survey.tree.exists(plain)) {
-    importer.add_variant({.backend = {FactState::known, backend, path}, .oldest_sm = kTuring}, [&] { load(path); });
+  if (const std::string plain = path.substr(0, path.rfind(".so")) + "_nocublaslt.so";
+      survey.tree.exists(plain)) {
+    importer.add_variant({.backend = {FactState::known, backend, path}, .oldest_sm = kTuring},
+                         [&] { load(path); });
     importer.add_variant({.backend = {FactState::known, backend, plain}}, [&] { load(plain); });
   } else {
     load(path);

@@ -13,8 +13,7 @@ std::string core_library(const Survey& survey, const Process& process, const std
 
 /// Older releases import their model converters, and with them torch, whenever torch is there.
 bool imports_torch(const Survey& survey, const std::string& folder) {
-  return contains(survey.text(folder + "/__init__.py"),
-                  "\nfrom ctranslate2 import converters");
+  return contains(survey.text(folder + "/__init__.py"), "\nfrom ctranslate2 import converters");
 }
 
 void read_faster_whisper(Survey& survey) {
@@ -31,8 +30,8 @@ void read_faster_whisper(Survey& survey) {
 void read_ctranslate2(Survey& survey) {
   const std::string folder = survey.site.module_folder("ctranslate2");
   if (folder.empty()) return;
-  Package package =
-      survey.new_package("ctranslate2", Framework::ctranslate2, folder, survey.site.find("ctranslate2"));
+  Package package = survey.new_package("ctranslate2", Framework::ctranslate2, folder,
+                                       survey.site.find("ctranslate2"));
   package.also_for_cpu = true;
   Importer importer(survey, package);
   const auto torch = survey.imported.find("torch");

@@ -32,8 +32,8 @@ void read_cupy(Survey& survey) {
   const std::string folder = survey.site.module_folder("cupy");
   if (folder.empty()) return;
   const Installed* installed = survey.site.owner_of(folder + "/__init__.py");
-  Package package =
-      survey.new_package("cupy", Framework::cupy, folder, installed ? installed : survey.site.find("cupy*"));
+  Package package = survey.new_package("cupy", Framework::cupy, folder,
+                                       installed ? installed : survey.site.find("cupy*"));
   for (const Installed& other : survey.site.installed())
     if (starts_with_any(other.distribution.name, {"cupy-cuda", "cupy-rocm"})) survey.claim(&other);
 

@@ -1,16 +1,15 @@
 // JAX. GPU support is a plug-in; if it or a library that it checks for fails, JAX uses the CPU.
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/software/frameworks/frameworks.h"
 #include "gather/software/backends.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {
 
 /// The plug-in lists its preloads as _load("folder", ["soname", ...]).
 void preload_wheels(const Survey& survey, const std::string& plugin_folder, Importer& importer) {
-  for (const Strings& strings :
-       quoted_strings_by_line(survey.text(plugin_folder + "/__init__.py")))
+  for (const Strings& strings : quoted_strings_by_line(survey.text(plugin_folder + "/__init__.py")))
     for (size_t i = 1; i < strings.size(); ++i)
       if (strings[i].starts_with("lib") && is_library_name(strings[i]))
         if (const Strings found =

@@ -1,7 +1,7 @@
 // llama.cpp, as conda installs it, and llama-cpp-python, which bundles it or uses conda's.
 #include "base/path.h"
-#include "gather/software/frameworks/frameworks.h"
 #include "gather/software/backends.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {
@@ -32,7 +32,8 @@ void load_ggml_backends(Survey& survey, Importer& importer, const Strings& folde
     if (path.empty()) continue;
     importer.add_variant({{FactState::known, entry.second, path}}, [&] {
       importer.add_own_library(path);
-      if (importer.load(path, {.need = Need::gpu}) && entry.second == Backend::cuda) importer.load_driver(path);
+      if (importer.load(path, {.need = Need::gpu}) && entry.second == Backend::cuda)
+        importer.load_driver(path);
     });
   }
   for (const char* name : {"vulkan", "opencl", "sycl"})
@@ -52,7 +53,8 @@ void read_llama_cpp(Survey& survey) {
                folder.empty() ? module + "/lib" : folder);
   } else if (const Installed* installed = survey.site.find("llama-cpp");
              installed && survey.tree.exists(shared + "/libllama.so")) {
-    read_llama(survey, survey.new_package("llama-cpp", Framework::llama_cpp, shared, installed), shared);
+    read_llama(survey, survey.new_package("llama-cpp", Framework::llama_cpp, shared, installed),
+               shared);
   }
 }
 

@@ -3,8 +3,8 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "formats/ort_providers.h"
-#include "gather/software/frameworks/frameworks.h"
 #include "gather/software/backends.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {
@@ -122,8 +122,7 @@ void read_onnxruntime(Survey& survey) {
     return;
   }
 
-  const StringMap info =
-      parse_assignments(survey.text(folder + "/capi/build_and_package_info.py"));
+  const StringMap info = parse_assignments(survey.text(folder + "/capi/build_and_package_info.py"));
   if (const Installed* named = survey.site.find(normalize_name(lookup(info, "package_name"))))
     installed = named;
   for (const Installed& other : survey.site.installed())

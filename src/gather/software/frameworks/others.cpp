@@ -27,7 +27,8 @@ bool is_vendor_wheel(const std::string& name) {
 void examine(const Survey& survey, Binary& binary) {
   binary.outline = outline_of(survey.tree, survey.format, binary.path);
   binary.size = survey.tree.stat(binary.path).value_or(FileInfo()).size;
-  binary.needs_torch = std::ranges::any_of(imports_of(survey.tree, survey.format, binary.path), is_torch_library);
+  binary.needs_torch =
+      std::ranges::any_of(imports_of(survey.tree, survey.format, binary.path), is_torch_library);
 }
 
 /// A package may well load its dependencies by path first, so any that lie in the environment are
@@ -73,7 +74,8 @@ Strings binaries_of(const Survey& survey, const Installed& installed) {
 
 /// Some ship one build of a module per torch, FFmpeg or GPU version and use whichever loads. So
 /// the package is broken only if none does, and then its largest is the one to blame.
-void load_any(Survey& survey, const std::vector<Binary>& all, Binaries modules, bool extension, Importer& importer) {
+void load_any(Survey& survey, const std::vector<Binary>& all, Binaries modules, bool extension,
+              Importer& importer) {
   if (modules.empty()) return;
   std::ranges::stable_sort(modules, std::greater(), &Binary::size);
   const Fact<std::string>& python = survey.build.python.version;
@@ -82,7 +84,8 @@ void load_any(Survey& survey, const std::vector<Binary>& all, Binaries modules, 
     preload_from_environment(survey, all, module->path, importer);
     const std::string tag = python_tag_of(base_name(module->path));
     // torch opens its extensions by path, whichever Python they are named for.
-    if ((tag.empty() || extension || !python.known() || tag == python.value) && importer.try_load(module->path))
+    if ((tag.empty() || extension || !python.known() || tag == python.value) &&
+        importer.try_load(module->path))
       return;
   }
   const std::string& path = modules[0]->path;
@@ -145,7 +148,8 @@ void read_other(Survey& survey, const std::vector<Binary>& binaries) {
   }
   for (const Variant& variant : variants)
     importer.add_variant(variant, [&] {
-      replay(usable_with(variant.backend.value, with_code), usable_with(variant.backend.value, modules));
+      replay(usable_with(variant.backend.value, with_code),
+             usable_with(variant.backend.value, modules));
     });
   importer.finish();
 }
@@ -186,7 +190,8 @@ void read_rest_of_wheels(Survey& survey) {
         (survey.is_claimed(installed) || (is_vendor_wheel(name) && has(required, name))))
       continue;
     Package package =
-        generic ? *known : survey.new_package(name, Framework::generic, installed.folder, &installed);
+        generic ? *known
+                : survey.new_package(name, Framework::generic, installed.folder, &installed);
     for (const std::string& path : binaries_of(survey, installed))
       if ((is_vendor_wheel(name) || !survey.catalog.vendor_library(path)) &&
           survey.has_gpu_code(path))

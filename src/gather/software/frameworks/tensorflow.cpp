@@ -1,8 +1,8 @@
 // TensorFlow. It opens its GPU libraries by name, and skips the GPU if any of them is missing.
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/software/frameworks/frameworks.h"
 #include "gather/software/backends.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {

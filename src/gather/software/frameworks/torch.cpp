@@ -1,8 +1,8 @@
 // PyTorch. The load order follows torch/__init__.py.
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/software/frameworks/frameworks.h"
 #include "gather/software/backends.h"
+#include "gather/software/frameworks/frameworks.h"
 
 namespace gpuwhy {
 namespace {
@@ -92,7 +92,8 @@ void read_version_file(const Survey& survey, Package& package) {
   if (!values.contains("__version__")) return;
   package.version = lookup(values, "__version__");
   package.backend.set(Backend::cpu, path);
-  if (values.contains("xpu") || contains(package.version, "+xpu")) package.backend.set_unknown(unjudged_route("XPU"));
+  if (values.contains("xpu") || contains(package.version, "+xpu"))
+    package.backend.set_unknown(unjudged_route("XPU"));
   for (const auto& [key, backend] : {std::pair("cuda", Backend::cuda), {"hip", Backend::rocm}}) {
     if (!values.contains(key)) continue;
     package.backend.set(backend, path);
@@ -161,7 +162,8 @@ void read_torch(Survey& survey) {
       read_libtorch(survey, survey.build.python.prefix);
     return;
   }
-  Package package = survey.new_package("torch", Framework::torch, folder, survey.site.find("torch"));
+  Package package =
+      survey.new_package("torch", Framework::torch, folder, survey.site.find("torch"));
   read_version_file(survey, package);
 
   Importer importer(survey, package);

@@ -10,7 +10,8 @@ void read_companion(Survey& survey, const std::string& name,
                     std::initializer_list<const char*> modules) {
   const std::string folder = survey.site.module_folder(name);
   if (folder.empty()) return;
-  Package package = survey.new_package(name, Framework::torch_companion, folder, survey.site.find(name));
+  Package package =
+      survey.new_package(name, Framework::torch_companion, folder, survey.site.find(name));
   package.parent = "torch";
   const std::string version_file = folder + "/version.py";
   const StringMap values = parse_assignments(survey.text(version_file));
@@ -36,8 +37,8 @@ void read_companion(Survey& survey, const std::string& name,
 void read_triton(Survey& survey) {
   const std::string folder = survey.site.module_folder("triton");
   if (folder.empty() || !survey.build.package("torch")) return;
-  Package package =
-      survey.new_package("triton", Framework::triton, folder, survey.site.owner_of(folder + "/__init__.py"));
+  Package package = survey.new_package("triton", Framework::triton, folder,
+                                       survey.site.owner_of(folder + "/__init__.py"));
   package.parent = "torch";
   Importer importer(survey, package);
   importer.import(folder + "/_C", "libtriton");
