@@ -104,7 +104,7 @@ class Tally {
     const auto reason = std::ranges::find_if(faults_, [&](const Finding& fault) {
       return fault.leaves_unknown && explains(fault.code, gap.about);
     });
-    const bool has_reason = reason != faults_.end();
+    const bool has_reason = !gap.finding && reason != faults_.end();
     if (has(ignored_, has_reason ? reason->code : Code::not_checked)) return waive(gap.about);
     lower(gap.about, StageState::unknown);
 

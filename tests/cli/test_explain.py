@@ -10,6 +10,7 @@ from support.explain_cases import (
     INSUFFICIENT,
     MAC,
     MESSAGES,
+    NO_DRIVER,
     NO_FUNCTION,
     SITE,
     UNAVAILABLE,
@@ -90,6 +91,43 @@ def test_the_fix_names_a_build_that_runs():
     text = NO_FUNCTION + torch("2.5.1+rocm6.2") + agent("gfx1201", "Radeon RX 9070")
     pin = fix_of(explain(text), "arch-not-in-build")["commands"][-1].split()[-1]
     assert document("check", pin, "--gpu", "gfx1201")["verdict"] == "runs"
+
+
+@pytest.mark.parametrize(
+    ("build", "wheel", "folder"),
+    [
+        ("2.9.0+cu130", "nvidia-curand 10.4.0.35", "cu13"),
+        ("2.9.0+cu128", "nvidia-curand-cu12 10.3.9.90", "curand"),
+    ],
+)
+def test_a_wheels_folder_is_that_of_its_cuda_version(build, wheel, folder):
+    text = (
+        f'  File "{SITE}/torch/__init__.py", line 4\n'
+        "ImportError: libcurand.so.10: cannot open shared object file: No such file or directory\n"
+    )
+    fix = fix_of(explain(text + torch(build) + wheel), "library-not-on-path")
+    assert after_shell(fix["commands"], {})["LD_LIBRARY_PATH"] == f"{SITE}/nvidia/{folder}/lib"
+
+
+@pytest.mark.parametrize(
+    ("start", "option"),
+    [
+        ("Apptainer> python train.py", "--nv"),
+        ("$ docker run -it app python train.py", "--gpus all"),
+        ("$ podman run -it app python train.py", "--device nvidia.com/gpu=all"),
+    ],
+)
+def test_a_container_gets_the_option_of_its_own_launcher(start, option):
+    advice = fix_of(explain(f"{start}\n{NO_DRIVER}"), "container-no-gpu")["text"]
+    assert re.findall(r"--nv|--gpus all|--device [\w./=]*\w", advice) == [option]
+
+
+@pytest.mark.parametrize("second", ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"])
+def test_every_mask_that_hides_the_gpu_is_unset(second):
+    masks = {"HIP_VISIBLE_DEVICES": "-1", second: "-1"}
+    text = "".join(f"{name}=-1\n" for name in masks) + "RuntimeError: No HIP GPUs are available"
+    left = after_shell(fix_of(explain(text), "visible-devices")["commands"], masks)
+    assert not set(masks) & set(left)
 
 
 def test_symbols_are_demangled():

@@ -69,17 +69,31 @@ def test_a_named_input_that_is_no_input(tmp_path, command, fault):
     assert done.stderr.startswith("gpuwhy: ")
 
 
-def test_a_user_who_may_not_read_a_library_gets_unknown():
+@pytest.mark.parametrize(
+    ("target", "closed"),
+    [
+        ("venv", "torch/lib/libtorch_cuda.so"),
+        ("venv", "torch/lib"),
+        ("venv", "torch/version.py"),
+        ("venv", "solver/kernels"),
+        ("folder", "solver/kernels"),
+    ],
+)
+def test_what_a_user_may_not_read_is_not_taken_for_empty(target, closed):
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         env = Environment(Path(folder, "venv"))
         env.add_torch()
-        (env.site / "torch/lib/libtorch_cuda.so").chmod(0)
+        library(env.site / "solver/first.so", fatbin(80))
+        library(env.site / "solver/kernels/second.so", fatbin(80))
+        env.register("solver", "1.0")
+        (env.site / closed).chmod(0)
         nobody = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
-        command = [shutil.copy(BINARY, folder), env.path, "--gpu", "A100"]
+        path = env.path if target == "venv" else env.site / "solver"
+        command = [shutil.copy(BINARY, folder), path, "--gpu", "A100"]
         done = subprocess.run(command, env={}, capture_output=True, text=True, **nobody)
-    assert done.returncode == 3
-    assert "libtorch_cuda.so could not be read: permission denied" in done.stdout
+    assert done.returncode == 3, done.stdout
+    assert "permission denied" in done.stdout
 
 
 @pytest.mark.parametrize("command", ["check", "host", "inspect", "plan torch", "configure cmake"])

@@ -120,3 +120,15 @@ def test_a_driver_that_only_the_library_path_supplies(machine):
     if host["system"]["cpu"] != "x86_64":
         pytest.skip("the synthetic library is for x86-64")
     assert host["drivers"]["nvidia"]["libcuda"]["version"] == version
+
+
+@pytest.mark.parametrize(("answer", "running"), [("Completed, Success", True), ("N/A, N/A", None)])
+def test_nvidia_smi_tells_of_a_fabric_manager_that_cannot_be_seen(machine, answer, running):
+    machine.nvidia(H100).nvswitch(manager_running=False)
+    machine.nvidia_smi(f"case $1 in *fabric*) echo '{answer}';; *) echo '{ANSWER}, 9.0';; esac")
+    # In a namespace of its own it sees no other process, as in a container.
+    text = machine.launcher.read_text().replace("--mount ", "--mount --pid --fork --mount-proc ", 1)
+    machine.launcher.write_text(text)
+    if subprocess.run([machine.launcher, "--version"], capture_output=True).returncode:
+        pytest.skip("no private process namespace")
+    assert machine.host()["drivers"]["nvidia"]["fabric_manager_running"] is running

@@ -105,6 +105,13 @@ def test_an_ignored_finding_still_hides_what_follows_from_it(env, machine):
     assert (report["verdict"], codes(report)) == ("runs", [])
 
 
+def test_an_ignored_unreadable_file_excuses_no_fact_about_the_machine(env, judge):
+    write(env.site / "torch/lib/libtorch_cuda.so", b"\x7fELF")
+    ignored = ("--ignore", "unreadable-file")
+    assert judge(lambda *_: None, *ignored)["verdict"] == "runs"
+    assert judge(WITHHELD["code: the GPU's architecture"], *ignored)["verdict"] == "unknown"
+
+
 def test_fabric_manager_that_cannot_be_seen_is_not_taken_to_run(env, machine):
     env.add_torch()
     assert machine.nvswitch().check(env.path)["verdict"] == "runs"

@@ -12,6 +12,8 @@ FILES = sorted(path.name for path in FOLDER.glob("*.json"))
 VERDICTS = [
     line.split("\t") for line in FOLDER.with_name("schema-1-verdicts.tsv").read_text().splitlines()
 ][1:]
+# By machine: that release took a Fabric Manager that it could not see to be running.
+CORRECTED = {("host-nvswitch-container", "runs"): "unknown"}
 # A later version stamps its own, and works these out from a later catalog.
 NOT_STORED = {"tool_version", "catalog_date"}
 
@@ -40,7 +42,7 @@ def test_everything_that_was_saved_is_read(name):
 
 @pytest.mark.parametrize("build", sorted({row[0] for row in VERDICTS}))
 def test_they_are_judged_as_they_were(build):
-    expected = {host: outcome for name, host, outcome in VERDICTS if name == build}
+    expected = {host: CORRECTED.get((host, was), was) for name, host, was in VERDICTS if name == build}
     found = {}
     for host in expected:
         report = check(FOLDER / f"{build}.json", "--host", FOLDER / f"{host}.json")

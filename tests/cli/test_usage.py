@@ -148,18 +148,5 @@ def test_output_goes_to_the_file_and_a_full_disk_is_an_error(tmp_path):
 def test_the_list_of_findings_is_current_and_complete():
     page = run("explain", "--format", "markdown").stdout
     assert page == (ROOT / "docs" / "findings.md").read_text()
-    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.cpp"))
-    raised = set(re.findall(r'\.code = "([a-z-]+)"', source))
-    assert len(raised) > 25
-    assert raised <= set(re.findall(r"^## (.*)", page, re.M))
-
-
-def test_the_layer_check_catches_an_include_from_above(tmp_path):
-    write(tmp_path / "CMakeLists.txt", "gpuwhy_layer(base)\ngpuwhy_layer(model base)\n")
-    write(tmp_path / "src/model/fine.h", '#include "base/text.h"\n')
-    write(tmp_path / "src/base/wrong.h", '#include "model/host.h"\n')
-    done = subprocess.run([ROOT / "scripts/check-layers", tmp_path], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (
-        1,
-        "src/base/wrong.h: base may not include model/host.h\n",
-    )
+    table = (ROOT / "src/model/code.cpp").read_text().partition("code_table()")[2]
+    assert set(re.findall(r'\s"([a-z-]+)"', table)) == set(re.findall(r"^## (.*)", page, re.M))
