@@ -219,7 +219,7 @@ def test_a_package_for_both_vendors_follows_the_framework_beside_it(env):
     library(env.site / "both/libgreen.so", fatbin(80))
     library(env.site / "both/libred.so", bundle("gfx1030"))
     env.register("both", "1.0")
-    report = check(env.path, "--gpu", "gfx1030")
-    assert (report["verdict"], codes(report)) == ("unknown", [])
+    assert document("inspect", env.path)["packages"][0]["backends"] == ["cuda", "rocm"]
     env.add_torch("2.10.0+rocm7.1")
+    assert document("inspect", env.path)["packages"][1]["backends"] == ["rocm", "cuda"]
     assert verdicts(check(env.path, "--gpu", "gfx1030")) == {"torch": "runs", "both": "runs"}

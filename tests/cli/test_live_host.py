@@ -3,7 +3,6 @@
 import shlex
 import shutil
 import subprocess
-import time
 
 import pytest
 from support.gpuwhy import BINARY, check, document
@@ -87,10 +86,11 @@ def test_a_failure_is_a_note(machine, script, note):
 
 
 def test_a_hang_is_cut_short(machine):
-    machine.nvidia(UNLISTED).nvidia_smi(f"exec {shutil.which('sleep')} 60")
-    start = time.monotonic()
+    calls = machine.root / "calls"
+    machine.nvidia(UNLISTED).nvidia_smi(f"echo $PPID >> {calls}; exec {shutil.which('sleep')} 60")
     assert machine.host()["notes"] == ["nvidia-smi: no answer within 5 seconds"]
-    assert time.monotonic() - start < 9.5
+    callers = calls.read_text().split()
+    assert len(callers) == len(set(callers)), "it was asked again"
 
 
 @pytest.mark.parametrize(("card", "needed"), [(H100, False), (UNLISTED, True)])

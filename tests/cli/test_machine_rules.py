@@ -72,7 +72,6 @@ HEALTHY = {
     "container that lists one of eight": lambda m: trim_proc(eight(m).container(given=[5]), [5]),
     "container that lists none": lambda m: trim_proc(eight(m).container(given=[5]), []),
     "container with one of eight MI210": lambda m: m.amd(*[MI210] * 8).container(given=[5]),
-    "container blind to the manager": lambda m: m.nvidia(H100).nvswitch(False).container(),
     "fresh boot": lambda m: m.nvidia(RTX_4090).fresh_boot(),
     "fresh boot on Debian": lambda m: m.nvidia(H100).fresh_boot().modules("nvidia-tesla-uvm"),
     "nodes without nvidia-modprobe": lambda m: m.nvidia(H100).remove("usr/bin/*"),

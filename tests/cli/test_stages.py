@@ -16,16 +16,27 @@ def forget(record, key):
     record.get("facts", {}).pop(key, None)
 
 
+def forget_module(_, host):
+    forget(host["drivers"]["nvidia"], "loaded")
+    forget(host["gpus"][0], "kernel_driver")
+
+
+def forget_model(_, host):
+    """The catalog would tell the architecture from the id or the name."""
+    for key in ("arch", "pci_id", "name"):
+        forget(host["gpus"][0], key)
+
+
 # Each takes one fact from a manifest or a snapshot.
 WITHHELD = {
     "install: the machine's CPU": lambda _, host: forget(host["system"], "cpu"),
     "backend: the package's": lambda build, _: forget(build["packages"][0], "backend"),
     "load: what it loads": lambda build, _: build["loads"].clear(),
     "driver: its version": lambda _, host: forget(host["drivers"]["nvidia"], "version"),
-    "driver: whether it is loaded": lambda _, host: forget(host["drivers"]["nvidia"], "loaded"),
+    "driver: whether it is loaded": forget_module,
     "driver: its library": lambda _, host: forget(host["drivers"]["nvidia"], "libcuda"),
     "device: its nodes": lambda _, host: host["device_nodes"].clear(),
-    "code: the GPU's architecture": lambda _, host: forget(host["gpus"][0], "arch"),
+    "code: the GPU's architecture": forget_model,
     "code: the package's kernels": lambda build, _: build["packages"][0]["libraries"].clear(),
 }
 
@@ -77,9 +88,11 @@ def test_a_detector_costs_nothing_when_it_cannot_look(judge):
     assert judge(lambda _, host: forget(host["system"], "secure_boot"))["verdict"] == "runs"
 
 
-def test_what_the_user_described_is_assumed():
-    found = stages(check("torch==2.9.0+cu130", "--gpu", "H100"))
+def test_what_the_user_described_is_assumed(env):
+    env.add_torch()
+    found = stages(check(env.path, "--gpu", "H100"))
     assert (found["driver"], found["device"], found["code"]) == ("assumed", "assumed", "passed")
+    assert stages(check("torch==2.9.0+cu130", "--gpu", "H100"))["load"] == "assumed"
 
 
 def test_a_failure_marks_its_own_stage_only(env, tmp_path):
@@ -109,7 +122,7 @@ def test_an_ignored_unreadable_file_excuses_no_fact_about_the_machine(env, judge
     write(env.site / "torch/lib/libtorch_cuda.so", b"\x7fELF")
     ignored = ("--ignore", "unreadable-file")
     assert judge(lambda *_: None, *ignored)["verdict"] == "runs"
-    assert judge(WITHHELD["code: the GPU's architecture"], *ignored)["verdict"] == "unknown"
+    assert judge(forget_model, *ignored)["verdict"] == "unknown"
 
 
 def test_fabric_manager_that_cannot_be_seen_is_not_taken_to_run(env, machine):

@@ -42,7 +42,9 @@ def test_everything_that_was_saved_is_read(name):
 
 @pytest.mark.parametrize("build", sorted({row[0] for row in VERDICTS}))
 def test_they_are_judged_as_they_were(build):
-    expected = {host: CORRECTED.get((host, was), was) for name, host, was in VERDICTS if name == build}
+    expected = {
+        host: CORRECTED.get((host, was), was) for name, host, was in VERDICTS if name == build
+    }
     found = {}
     for host in expected:
         report = check(FOLDER / f"{build}.json", "--host", FOLDER / f"{host}.json")

@@ -223,6 +223,17 @@ CASES = {
     "layers on the CPU": (ON_CPU, ["cpu-only-build?", "application-bug?"]),
     "only the first ones": (ON_CPU + "load_tensors: layer 1 assigned to device CUDA0\n", []),
     "no layer asked for": ("offloaded 0/29 layers to GPU", ["application-bug?", "out-of-memory?"]),
+    "a product whose wheel is listed": (
+        "RuntimeError: Unable to load cuSPARSE. Is it installed?\nnvidia-cusparse-cu12 12.5.9.5",
+        ["library-shadowing?", "library-not-on-path?"],
+    ),
+    "a Mac, and the GPU of a server": (
+        MAC
+        + OLD_CUBLAS
+        + torch("1.5.0")
+        + "CUDA used to build PyTorch: 10.2\nGPU 0: NVIDIA A100\n",
+        ["arch-not-in-build?", ...],
+    ),
     "an override in a list": (
         NO_FUNCTION + 'env="[A=1 HSA_OVERRIDE_GFX_VERSION=10.3.0]"',
         ["arch-not-in-build?", ...],

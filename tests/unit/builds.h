@@ -35,11 +35,20 @@ inline Package package_with(const std::string& name, Backend backend,
   return package;
 }
 
+/// An install in which each package's own library loads.
+inline Build build_of(std::vector<Package> packages) {
+  Build build{.target = "test", .packages = std::move(packages)};
+  for (const Package& package : build.packages)
+    build.loads.push_back(
+        {.package = package.name, .soname = "libmain.so", .status = LoadStatus::loaded});
+  return build;
+}
+
 inline Build torch_with(const Strings& groups) {
   const Backend backend = groups.empty()               ? Backend::cpu
                           : contains(groups[0], "gfx") ? Backend::rocm
                                                        : Backend::cuda;
-  return {.target = "test", .packages = {package_with("torch", backend, {library_of(groups)})}};
+  return build_of({package_with("torch", backend, {library_of(groups)})});
 }
 
 inline Host machine(const char* gpus, const char* driver = nullptr, StringMap variables = {}) {

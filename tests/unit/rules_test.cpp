@@ -101,8 +101,8 @@ TEST(Features, LinalgKnownBadAndHeaders) {
   cuda.gcc_without_headers.set("14", "a test");
   EXPECT_EQ(outcome(cuda, machine("A100")), "runs");
 
-  Build flow{.packages = {
-                 package_with("tensorflow-rocm", Backend::rocm, {library_of({"gfx90a gfx1100"})})}};
+  Build flow =
+      build_of({package_with("tensorflow-rocm", Backend::rocm, {library_of({"gfx90a gfx1100"})})});
   EXPECT_EQ(outcome(flow, machine("gfx1100")), "runs");
   flow.packages[0].version = "2.14.0.600";
   EXPECT_EQ(outcome(flow, machine("gfx1100")), "fails error:known-bad-release");
@@ -110,8 +110,8 @@ TEST(Features, LinalgKnownBadAndHeaders) {
 }
 
 TEST(Verdicts, ACpuOnlyBystanderCountsOnlyIfNamed) {
-  Build build = torch_with({"sm_80"});
-  build.packages.push_back(package_with("onnxruntime", Backend::cpu, {}));
+  const Build build = build_of({package_with("torch", Backend::cuda, {library_of({"sm_80"})}),
+                                package_with("onnxruntime", Backend::cpu, {})});
   EXPECT_EQ(outcome(build, machine("A100")), "runs note:cpu-only-build");
   EXPECT_EQ(outcome(build, machine("A100"), {.all_count = true}), "fails error:cpu-only-build");
 }

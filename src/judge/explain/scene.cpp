@@ -8,7 +8,8 @@ namespace gpuwhy {
 namespace {
 
 bool has_no_gpu(const Host& host) {
-  return is_macos(host) || (host.gpus_listed.known() && std::ranges::none_of(host.gpus, is_judged));
+  // A text that shows both a Mac and a GPU is from two machines.
+  return (is_macos(host) || host.gpus_listed.known()) && std::ranges::none_of(host.gpus, is_judged);
 }
 
 /// The symptom's, or else its package's, if that is for a GPU.

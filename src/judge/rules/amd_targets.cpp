@@ -133,7 +133,9 @@ Answer override_by_symptom(const Case& c, const Arch& sibling, Finding finding) 
 Answer override_needed(const Case& c) {
   const auto arch = c.arch();
   if (!c.on(Vendor::amd)) return c.gpu ? refuted() : inapplicable();
-  if (!arch) return c.backend_supposed() && c.gpu_supposed ? refuted() : unknown();
+  // An override that is already set may name the wrong sibling, or not reach the program.
+  if (!arch || !c.gpu->arch.known())
+    return c.backend_supposed() && c.gpu_supposed ? refuted() : unknown();
   const auto sibling = sibling_of(c, *arch);
   const auto gap = find_code_gap(c);
   const bool is_told = c.symptom && !c.has_files();

@@ -1,5 +1,6 @@
 // Whether the NVIDIA driver is new enough for the build.
 #include "base/version.h"
+#include "judge/engine.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
@@ -94,6 +95,9 @@ Answer driver_too_old(const Case& c) {
   const Fact<std::string> driver = c.driver_version();
   if (driver.known()) return against_own_cuda(c, driver);
   if (c.host.described) return assumed();
+  // A driver that is not running has no version to know.
+  for (const Code cause : {Code::driver_not_loaded, Code::other_driver_bound})
+    if (ask(cause, c).status == Answer::Status::holds) return inapplicable();
   return lacking("the NVIDIA driver's version is unknown", {c.gpu_evidence()},
                  "Give it with --driver, or run gpuwhy on that machine.");
 }

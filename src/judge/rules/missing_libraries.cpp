@@ -198,6 +198,7 @@ Answer all_found(const Case& c) {
   const auto is_unread = [](const Load* load) { return load->need < Need::feature; };
   if (std::ranges::any_of(failures(c, LoadStatus::unreadable), is_unread)) return unknown();
   if (!c.loads.empty()) return refuted();
+  if (!c.gpu) return inapplicable();
   // Pure Python on top of another package, a static program and an object file load nothing.
   if (!c.package.parent.empty() || !c.profile().runs_on.empty() ||
       c.package.framework == Framework::file)
@@ -207,7 +208,17 @@ Answer all_found(const Case& c) {
                  "Run gpuwhy where it is installed.");
 }
 
+/// Whether a message names a product, such as cuSPARSE, whose wheel is among the packages.
+bool has_wheel_of_product(const Case& c) {
+  const VendorLibrary* row = c.catalog.vendor_library(strf("lib{}.so", lower(c.detail("product"))));
+  return row && !row->wheel.empty() &&
+         std::ranges::any_of(c.build.distributions, [&](const Distribution& installed) {
+           return installed.name == row->wheel || matches(row->wheel + "-cu1?", installed.name);
+         });
+}
+
 Answer library_missing(const Case& c) {
+  if (!c.has_files() && has_wheel_of_product(c)) return refuted();
   const Missing missing = missing_in(c);
   if (!c.has_files() && !missing.all.empty()) return told_absent(c, *missing.all[0]);
   const Loads& absent = missing.absent;

@@ -134,6 +134,11 @@ void read_other(Survey& survey, const std::vector<Binary>& binaries) {
     if (has_own_code) with_code.push_back(&binary);
     if (extension ? binary.needs_torch : has_own_code) modules.push_back(&binary);
   }
+  for (const Binary& binary : binaries) {
+    if (!binary.outline.damaged) continue;
+    if (modules.empty()) survey.build.notes.push_back(binary.path + " could not be read");
+    with_code.push_back(&binary);  // for all that is known
+  }
   if (modules.empty()) return;
 
   Importer importer(survey, package);
