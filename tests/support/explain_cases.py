@@ -112,6 +112,10 @@ CASES = {
         UNAVAILABLE + torch("2.6.0+cu124") + smi("550.54.14") + "CUDA_VISIBLE_DEVICES=2 python a\n",
         ["visible-devices"],
     ),
+    "a mask beside a driver that answers": (
+        NO_DRIVER + smi("580.65.06") + "CUDA_VISIBLE_DEVICES=1\n",
+        ["driver-not-loaded?", ...],
+    ),
     "a mask that worked": (
         "CUDA_VISIBLE_DEVICES=2\nIs CUDA available: True\n" + torch("2.6.0+cu124") + smi("550.90"),
         [],

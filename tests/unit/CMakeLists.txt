@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit_tests ${sources})
+gpuwhy_unite(unit_tests ${sources})
 target_compile_options(unit_tests PRIVATE -O0) # they run in a second; compiling them is what takes time
 target_link_libraries(unit_tests PRIVATE gpuwhy_cli GTest::gtest_main)
 add_test(NAME unit_tests COMMAND unit_tests)

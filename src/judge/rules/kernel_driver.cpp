@@ -11,9 +11,11 @@ std::optional<Answer> without_module(const Case& c) {
   if (!c.on_own_vendor()) return without_own_gpu(c);
   if (c.host.described) return assumed();
   if (c.host.system.wsl.is(true)) return refuted();  // Windows drives the GPU
+  if (c.host.system.jetson.known()) return inapplicable();
+  const KernelModule* module = module_of(c.host, c.gpu->vendor);
+  if (!module) return unknown();
   // A mask hid a GPU that has a driver, so a spare one that lacks it is not the cause.
-  if (c.host.system.jetson.known() || !c.visible.hidden_by.empty()) return inapplicable();
-  if (!module_of(c.host, c.gpu->vendor)) return unknown();
+  if (!c.visible.hidden_by.empty()) return module->loaded.is(true) ? refuted() : inapplicable();
   return std::nullopt;
 }
 
