@@ -51,6 +51,12 @@ const VendorLibrary* Catalog::vendor_library(std::string_view file_name) const {
   });
 }
 
+bool Catalog::is_vendor_wheel(std::string_view name) const {
+  return std::ranges::any_of(vendor_libraries, [&](const VendorLibrary& row) {
+    return !row.wheel.empty() && name.starts_with(row.wheel);
+  });
+}
+
 std::string Catalog::cuda_soname(std::string_view stem, int cuda_major) const {
   constexpr int kFirstMajor = 11;
   const VendorLibrary* row = vendor_library(stem);

@@ -123,6 +123,8 @@ struct Catalog {
   const PciId* pci_id(std::string_view id) const;
   const AmdTarget* amd_target(const Arch& arch) const;
   const VendorLibrary* vendor_library(std::string_view file_name) const;
+  /// Whether a distribution, or a requirement, is the wheel of one.
+  bool is_vendor_wheel(std::string_view name) const;
 
   /// "libcufft.so.11" for libcufft under CUDA 12; empty if the catalog cannot say.
   std::string cuda_soname(std::string_view stem, int cuda_major) const;

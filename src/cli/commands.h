@@ -12,9 +12,8 @@ namespace gpuwhy {
 enum class Exit { ok = 0, fails = 1, usage = 2, unknown = 3, cannot_run = 126, not_found = 127 };
 
 constexpr Exit status_of(Verdict verdict) {
-  return verdict == Verdict::fails     ? Exit::fails
-         : verdict == Verdict::unknown ? Exit::unknown
-                                       : Exit::ok;
+  if (verdict == Verdict::fails) return Exit::fails;
+  return verdict == Verdict::unknown ? Exit::unknown : Exit::ok;
 }
 
 struct Reply {

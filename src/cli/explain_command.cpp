@@ -92,9 +92,8 @@ Result<Reply> explain_paste(const Context& context, const Paste& paste) {
   GPUWHY_TRY(explanation, context.arguments.here ? explain_here(context, paste)
                                                  : explain(context.catalog, paste, nullptr));
   const CheckReport& report = explanation.report;
-  const Exit status = report.verdict == Verdict::fails ? Exit::fails
-                      : explanation.answered           ? Exit::ok
-                                                       : Exit::unknown;
+  Exit status = explanation.answered ? Exit::ok : Exit::unknown;
+  if (report.verdict == Verdict::fails) status = Exit::fails;
   if (context.json()) return Reply{write_explanation(report, context.stamp()), status};
   if (context.arguments.format == "markdown")
     return Reply{

@@ -28,10 +28,11 @@ class SourceReader {
 
   Result<void> read(const std::string& source) {
     const size_t earlier = count_;
-    const Result<void> done = is_machine_root(source) ? read_root(source)
-                              : source != "-" && live_->is_folder(source)
-                                  ? read_folder(source)
-                                  : read_file(source, false);
+    const Result<void> done = [&] {
+      if (is_machine_root(source)) return read_root(source);
+      return source != "-" && live_->is_folder(source) ? read_folder(source)
+                                                       : read_file(source, false);
+    }();
     if (stopped_) return Failure(*stopped_);
     if (!done) return fail("{}: {}", source, done.error().message);
     roll_.is_fleet |= count_ > earlier + 1;
@@ -96,11 +97,10 @@ class SourceReader {
     const size_t earlier = count_;
     const HostSink sink = [this](Host host) { return deliver(std::move(host)); };
     using Scope = Transcript::Scope;
-    Transcript transcript(name,
-                          !in_folder                                      ? Scope::stream
-                          : name == base_name(path) && is_node_name(name) ? Scope::named_node
-                                                                          : Scope::node,
-                          sink);
+    Scope scope = Scope::stream;
+    if (in_folder)
+      scope = name == base_name(path) && is_node_name(name) ? Scope::named_node : Scope::node;
+    Transcript transcript(name, scope, sink);
     std::string text;  // kept only until a snapshot shows that it is no paste
     bool has_snapshot = false;
     LineSplitter lines([&](std::string_view line) -> Result<void> {

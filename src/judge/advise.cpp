@@ -41,7 +41,7 @@ void add_reinstall(const Catalog& catalog, const Build& build, const std::string
   add_once(changes.remove, name);
   const bool tagged = installed && contains(installed->version, "+");
   const std::string index =
-      tagged || name.starts_with("nvidia-") ? framework_index(catalog, build) : "";
+      tagged || catalog.is_vendor_wheel(name) ? framework_index(catalog, build) : "";
   changes.steps.push_back(
       {index,
        {name + (installed && !installed->version.empty() ? "==" + installed->version : "")}});
@@ -172,8 +172,9 @@ CheckReport advise(const Catalog& catalog, Judgement judgement) {
     const auto on = [&](const Catalog& releases) {
       return fix_for(releases, findings[i].remedy, origin);
     };
+    const bool has_files = origin.build && info_of(origin.build->kind).seen <= Seen::packed;
     findings[i].fix = origin.host && (is_windows(*origin.host) || is_macos(*origin.host))
-                          ? fix_without_linux(catalog, findings[i], *origin.host, on)
+                          ? fix_without_linux(catalog, findings[i], *origin.host, has_files, on)
                           : on(catalog);
   }
   return std::move(judgement.report);

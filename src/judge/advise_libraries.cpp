@@ -10,15 +10,16 @@ namespace gpuwhy {
 namespace {
 
 /// The requirement through which a framework brings the right versions of all its CUDA wheels.
-std::string own_requirement(const Build& build, const Package& package, int cuda_major) {
+std::string own_requirement(const Catalog& catalog, const Build& build, const Package& package,
+                            int cuda_major) {
   const Distribution* installed = build.distribution(package.installed_as());
   const CudaWheels& wheels = profile_of(package.framework).cuda_wheels;
   if (!installed || installed->installer == Installer::conda) return {};
   const bool by_extras =
       !wheels.extras.empty() && Version(installed->version) >= Version(wheels.since);
   const bool declared =
-      wheels.declared && std::ranges::any_of(package.requirements, [](const auto& line) {
-        return line.starts_with("nvidia-");
+      wheels.declared && std::ranges::any_of(package.requirements, [&](const auto& line) {
+        return catalog.is_vendor_wheel(line);
       });
   if (!by_extras && !declared) return {};
   return strf("{}{}=={}", installed->name, strf(fmt::runtime(wheels.extras), cuda_major),
@@ -86,7 +87,7 @@ Fix supply_cuda(const Catalog& catalog, const Strings& sonames, const Build& bui
   // The installer would take a wheel that has lost its files for complete.
   for (const std::string& wheel : from.wheels)
     if (build.distribution(wheel)) changes.remove.push_back(wheel);
-  const std::string own = own_requirement(build, package, major);
+  const std::string own = own_requirement(catalog, build, package, major);
   changes.steps.push_back({"", own.empty() ? from.requirements : Strings{own}});
   Fix fix = fix_from(text, changes);
   if (!own.empty() && profile_of(package.framework).cuda_wheels.finds_them) return fix;
@@ -101,9 +102,13 @@ Fix supply_rocm(const Catalog& catalog, const Strings& sonames, const Package& p
   std::string version =
       package.runtime_version.known() ? " " + Version(package.runtime_version.value).head(1) : "";
   Strings parts;
+  Strings on_arch{"sudo", "pacman", "-S", "rocm-hip-sdk"};
   for (const std::string& soname : sonames) {
     const VendorLibrary* row = catalog.vendor_library(soname);
-    if (row && row->backend == Backend::rocm && row->name != "ROCm") add_once(parts, row->name);
+    if (row && row->backend == Backend::rocm && row->name != title(row->backend))
+      add_once(parts, row->name);
+    if (soname.starts_with("libMIOpen")) add_once(on_arch, "miopen-hip");
+    if (soname.starts_with("libmigraphx")) add_once(on_arch, "migraphx");
     if (library_stem(soname) == "libamdhip64" && !library_version(soname).empty())
       version = " " + library_version(soname);
   }
@@ -111,12 +116,7 @@ Fix supply_rocm(const Catalog& catalog, const Strings& sonames, const Package& p
       strf("Install ROCm{}{}, from AMD (https://rocm.docs.amd.com) or your distribution. This "
            "package does not bring it.",
            version, parts.empty() ? "" : ", with " + prose_list(parts))};
-  if (host.system.is_like("arch")) {
-    Strings command{"sudo", "pacman", "-S", "rocm-hip-sdk"};
-    if (has(parts, "MIOpen")) command.emplace_back("miopen-hip");
-    if (has(parts, "MIGraphX")) command.emplace_back("migraphx");
-    fix.commands.push_back(shell_line(command));
-  }
+  if (host.system.is_like("arch")) fix.commands.push_back(shell_line(on_arch));
   return fix;
 }
 

@@ -39,7 +39,7 @@ Fix general_fix(const Cause* cause, const Host& host) {
 }  // namespace
 
 Fix fix_without_linux(const Catalog& catalog, const Finding& finding, const Host& host,
-                      const std::function<Fix(const Catalog&)>& fix_with) {
+                      bool has_linux_files, const std::function<Fix(const Catalog&)>& fix_with) {
   const Remedy& remedy = finding.remedy;
   const Cause* cause = find_cause(finding.code);
   if (is_macos(host) &&
@@ -47,9 +47,14 @@ Fix fix_without_linux(const Catalog& catalog, const Finding& finding, const Host
     return {R"(A Mac has no CUDA. Have the program use the "mps" device, or the CPU.)"};
   // The catalog knows only CUDA builds to exist for Windows.
   const bool has_builds = is_windows(host) && host.has_gpu(Vendor::nvidia);
-  if (remedy.linux_only || (remedy.installs() && !has_builds)) return general_fix(cause, host);
+  const auto without_commands = [&] {
+    const bool names_the_target = is_windows(host) && finding.code == Code::arch_not_in_build;
+    return names_the_target ? Fix{remedy.text} : general_fix(cause, host);
+  };
+  if (remedy.linux_only) return general_fix(cause, host);
+  if (remedy.installs() && (!has_builds || has_linux_files)) return without_commands();
   Fix fix = remedy.installs() ? fix_with(windows_catalog(catalog)) : fix_with(catalog);
-  if (remedy.installs() && fix.commands.empty()) return general_fix(cause, host);
+  if (remedy.installs() && fix.commands.empty()) return without_commands();
   // Both of Windows' shells take double quotes.
   if (is_windows(host))
     for (std::string& command : fix.commands) command = replace_all(command, "'", "\"");

@@ -10,6 +10,6 @@ namespace gpuwhy {
 
 /// `fix_with` gives the usual fix, choosing among the releases of the catalog that it is handed.
 Fix fix_without_linux(const Catalog& catalog, const Finding& finding, const Host& host,
-                      const std::function<Fix(const Catalog&)>& fix_with);
+                      bool has_linux_files, const std::function<Fix(const Catalog&)>& fix_with);
 
 }  // namespace gpuwhy

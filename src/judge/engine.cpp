@@ -105,7 +105,8 @@ class Tally {
       return fault.leaves_unknown && explains(fault.code, gap.about);
     });
     const bool has_reason = !gap.finding && reason != faults_.end();
-    if (has(ignored_, has_reason ? reason->code : Code::not_checked)) return waive(gap.about);
+    if (has(ignored_, gap.about) || has(ignored_, has_reason ? reason->code : Code::not_checked))
+      return waive(gap.about);
     lower(gap.about, StageState::unknown);
 
     Findings& shown = ruling_.findings;

@@ -23,7 +23,8 @@ Fix in_shell(const Remedy& remedy) {
 
 /// Which shell it is cannot be told, so variables are put in words.
 Fix in_foreign_shell(const Remedy& remedy) {
-  if (remedy.as<change::UnsetVariables>()) return {remedy.text};
+  if (const auto* unset = remedy.as<change::UnsetVariables>())
+    return {strf("{} Remove {} from the environment.", remedy.text, prose_list(unset->names))};
   const auto* set = remedy.as<change::SetVariables>();
   if (!set) return in_shell(remedy);
   Fix fix{remedy.text};

@@ -86,10 +86,10 @@ bool has_other_gpu_framework(const Build& build, const Package& package) {
 }
 
 /// Packages that were installed as another's dependency, and that nobody expects on this GPU, would
-/// otherwise fail every environment that has them.
-void excuse_bystander(const Build& build, PackageVerdict& result) {
+/// otherwise fail every environment that has them. Gives the most that their findings may be.
+std::optional<Severity> excuse_for(const Build& build, const PackageVerdict& result) {
   const Package& package = *result.package;
-  if (result.findings.empty() || !has_other_gpu_framework(build, package)) return;
+  if (result.findings.empty() || !has_other_gpu_framework(build, package)) return std::nullopt;
   const auto only = [&](Code code) {
     return has_error(result.findings) &&
            std::ranges::all_of(result.findings,
@@ -98,10 +98,21 @@ void excuse_bystander(const Build& build, PackageVerdict& result) {
   const Profile& profile = profile_of(package.framework);
   const bool for_other_gpus = only(Code::wrong_vendor_build) ||
                               (only(Code::arch_not_in_build) && has_only_fast_paths(package));
-  if (only(Code::cpu_only_build) || (!profile.recognised && for_other_gpus))
-    set_aside(result, Severity::note);
-  else if (profile.helper && result.verdict() < Verdict::no_gpu)
-    set_aside(result, Severity::warning);
+  if (only(Code::cpu_only_build) || (!profile.recognised && for_other_gpus)) return Severity::note;
+  if (profile.helper && result.verdict() < Verdict::no_gpu) return Severity::warning;
+  return std::nullopt;
+}
+
+/// Ignoring the finding that shows a package to be a bystander does not make it count.
+void excuse_bystander(const std::vector<Case>& cases, const CheckOptions& options,
+                      PackageVerdict& result) {
+  const Build& build = cases[0].build;
+  std::optional<Severity> excuse = excuse_for(build, result);
+  const auto own = std::ranges::find(cases, result.gpu, &Case::gpu);
+  if (!excuse && result.verdict() < Verdict::no_gpu && !options.ignore.empty() &&
+      own != cases.end())
+    excuse = excuse_for(build, judge_case(*own, {}));
+  if (excuse) set_aside(result, *excuse);
 }
 
 /// Stands for the GPU that would be used, where that is one of `results` and they differ.
@@ -193,7 +204,7 @@ Verdicts judge_packages(const Catalog& catalog, const Build& build, const Host& 
       choose_default_gpu(visible, host, results);
     }
     if (!options.all_count)
-      for (PackageVerdict& result : results) excuse_bystander(build, result);
+      for (PackageVerdict& result : results) excuse_bystander(cases, options, result);
     std::ranges::move(results, std::back_inserter(all));
   }
   return all;

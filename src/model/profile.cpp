@@ -36,6 +36,7 @@ Profile torch_profile() {
                                   "xformers"),
               .leftover = "*triton*",
               .placeholder = "pytorch",
+              .brought = "rocm",
               .index_name = "pytorch",
               .conda_name = "pytorch",
               .tags_versions = true,

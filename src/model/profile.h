@@ -73,6 +73,7 @@ struct Publishing {
   std::string overwrites;      ///< a package whose CPU build it depends on
   std::string alias;           ///< a further name that asks for it
   std::string placeholder;     ///< a name on PyPI that people mistake for it
+  std::string brought;         ///< a name that is real only on its own indexes
   std::string index_name;      ///< what its own indexes are called, and their addresses contain
   std::string usual_build;     ///< its distribution, where none has its own name
   std::string conda_name;      ///< where conda-forge's differs

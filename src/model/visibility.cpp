@@ -132,7 +132,7 @@ void apply_override(const Host& host, VisibleDevice& device) {
   const std::string general = "HSA_OVERRIDE_GFX_VERSION";
   auto setting = host.variables.find(strf("{}_{}", general, device.node));
   if (setting == host.variables.end()) setting = host.variables.find(general);
-  if (setting != host.variables.end()) {
+  if (setting != host.variables.end() && !is_windows(host)) {  // which has no ROCr
     device.override_variable = setting->first;
     const auto reported = parse_override(setting->second);
     device.override_malformed = !reported;

@@ -93,10 +93,9 @@ void show_image(Page& page, const Image& image) {
 void show_package(Page& page, const Build& build, const Package& package, const GpusServed& served,
                   bool verbose) {
   page.gap().line(describe(package), Tone::strong);
-  const std::string runtime =
-      package.runtime_version.known()
-          ? (package.backend.is(Backend::rocm) ? ", HIP " : " ") + package.runtime_version.value
-          : "";
+  std::string runtime;
+  if (package.runtime_version.known())
+    runtime = (package.backend.is(Backend::rocm) ? ", HIP " : " ") + package.runtime_version.value;
   page.field("backend", package.backend.known() ? title(package.backend.value) + runtime
                                                 : "unknown: " + to_string(package.backend.source));
   const auto groups = baseline(package.libraries, vendor_of(package.backend.value));

@@ -68,10 +68,10 @@ Table matrix_of(const CheckReport& report, const std::vector<Host>& hosts) {
   for (const Column& column : columns) {
     const auto host = std::ranges::find(hosts, column.host, &Host::name);
     const bool only_gpu = host != hosts.end() && host->described && host->gpus.size() == 1;
-    std::string label = column.indexes.empty()
-                            ? "the machine"
-                            : strf("GPU{} {}, {}", column.indexes.size() > 1 ? "s" : "",
-                                   join(column.indexes, ","), column.gpu_name);
+    std::string label = "the machine";
+    if (!column.indexes.empty())
+      label = strf("GPU{} {}, {}", column.indexes.size() > 1 ? "s" : "", join(column.indexes, ","),
+                   column.gpu_name);
     if (only_gpu && !column.indexes.empty())
       label = column.gpu_name;
     else if (varies(report, &CheckResult::host))

@@ -8,10 +8,12 @@ namespace {
 
 Tone tone_of(sheet::Mark mark) {
   using enum sheet::Mark;
-  return mark == none   ? Tone::plain
-         : mark == good ? Tone::good
-         : mark == bad  ? Tone::bad
-                        : Tone::caution;
+  switch (mark) {
+    case none: return Tone::plain;
+    case good: return Tone::good;
+    case bad: return Tone::bad;
+    default: return Tone::caution;
+  }
 }
 
 void show_table(Page& page, const sheet::Table& table) {

@@ -51,9 +51,18 @@ void show_gpu(Page& page, const Gpu& gpu, size_t index) {
 std::string describe(const KernelModule& module) {
   if (!module.loaded.known()) return "not captured";
   if (module.loaded.value) return module.version.known() ? module.version.value : "loaded";
-  return module.installed.is(true)    ? "installed, not loaded"
-         : module.installed.is(false) ? "not installed for this kernel"
-                                      : "not loaded";
+  if (!module.installed.known()) return "not loaded";
+  return module.installed.value ? "installed, not loaded" : "not installed for this kernel";
+}
+
+std::string service_state(const Fact<bool>& running) {
+  if (!running.known()) return "cannot be seen from here";
+  return running.value ? "is running" : "is not running";
+}
+
+std::string caveat_of(const Visibility& visible) {
+  if (!visible.hidden_by.empty()) return ", because of " + visible.hidden_by;
+  return visible.order_known ? "" : " at most, fastest first";
 }
 
 void show_drivers(Page& page, const Host& host) {
@@ -70,11 +79,8 @@ void show_drivers(Page& page, const Host& host) {
                                    ? ""
                                    : " (" + to_string(library->value.kind) + ")"));
     }
-    if (const Fact<bool>& running = nvidia.fabric_manager_running; nvidia.nvswitch.is(true))
-      page.field("", strf("NVSwitch; Fabric Manager {}", running.is(true) ? "is running"
-                                                         : running.is(false)
-                                                             ? "is not running"
-                                                             : "cannot be seen from here"));
+    if (nvidia.nvswitch.is(true))
+      page.field("", "NVSwitch; Fabric Manager " + service_state(nvidia.fabric_manager_running));
   }
   if (host.has_gpu(Vendor::amd)) {
     page.field("amdgpu", "kernel module: " + describe(host.amd.module));
@@ -105,12 +111,9 @@ void show_visibility(Page& page, const Host& host) {
                           device.arch && !device.override_variable.empty()
                               ? " as " + to_string(*device.arch)
                               : ""));
-    page.field(
-        std::exchange(label, ""),
-        strf("to {}: {}{}", title(backend_of(vendor)), gpus.empty() ? "none" : join(gpus, ", "),
-             !visible.hidden_by.empty() ? ", because of " + visible.hidden_by
-             : visible.order_known      ? ""
-                                        : " at most, fastest first"));
+    page.field(std::exchange(label, ""),
+               strf("to {}: {}{}", title(backend_of(vendor)),
+                    gpus.empty() ? "none" : join(gpus, ", "), caveat_of(visible)));
   }
 }
 

@@ -16,8 +16,8 @@ std::string text(std::string_view raw) {
   for (size_t i = 0; i < plain.size(); ++i) {
     const char c = plain[i];
     const char next = i + 1 < plain.size() ? plain[i + 1] : ' ';
-    if (c == '<' || c == '>' || c == '&') {
-      out += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
+    if (const size_t entity = std::string_view("<>&").find(c); entity != std::string_view::npos) {
+      out += std::array{"&lt;", "&gt;", "&amp;"}.at(entity);
       continue;
     }
     const bool inside_word = i > 0 && is_word_character(plain[i - 1]) && is_word_character(next);

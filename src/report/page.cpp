@@ -10,9 +10,8 @@ constexpr size_t kWidth = 100;
 constexpr size_t kIndent = 12;
 
 Tone tone_of(Severity severity) {
-  return severity == Severity::error     ? Tone::bad
-         : severity == Severity::warning ? Tone::caution
-                                         : Tone::strong;
+  if (severity == Severity::error) return Tone::bad;
+  return severity == Severity::warning ? Tone::caution : Tone::strong;
 }
 
 }  // namespace

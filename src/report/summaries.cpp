@@ -41,10 +41,9 @@ sheet::Cell verdict_of(const CheckReport& report) {
 
 sheet::Cell verdict_of(const Inspection& inspection) {
   const Verdict verdict = inspection.verdict();
-  return {strf("Required {}: {}", join(arch_names(inspection.required), ", "),
-               verdict == Verdict::runs    ? "met"
-               : verdict == Verdict::fails ? "not met"
-                                           : "unknown"),
+  std::string outcome = verdict == Verdict::runs ? "met" : "unknown";
+  if (verdict == Verdict::fails) outcome = "not met";
+  return {strf("Required {}: {}", join(arch_names(inspection.required), ", "), outcome),
           sheet::mark_of(verdict)};
 }
 

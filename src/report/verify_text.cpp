@@ -24,9 +24,8 @@ void show_verification(Page& page, const VerifyReport& report) {
     if (!previous || previous->package != test.package || previous->device != test.device)
       show_heading(page, report, test);
     previous = &test;
-    const Tone tone = test.status == TestStatus::passed   ? Tone::good
-                      : test.status == TestStatus::failed ? Tone::bad
-                                                          : Tone::caution;
+    Tone tone = test.status == TestStatus::passed ? Tone::good : Tone::caution;
+    if (test.status == TestStatus::failed) tone = Tone::bad;
     const std::string time = test.seconds ? strf("{:.1f} ms", *test.seconds * 1000) : "";
     const std::string fault =
         test.fault == Fault::none || test.fault == Fault::error ? "" : to_string(test.fault) + ": ";

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.gpuwhy import check, codes, document
+from support.gpuwhy import STORED, check, codes, document
 from support.software import bundle, fatbin, library, write
 
 
@@ -74,6 +74,7 @@ def test_bitsandbytes_has_another_library_for_older_gpus(env):
     ("source", "beside", "expected"),
     [
         ("", "libpng16.so", ("fails", "cpu", ["cpu-only-build"])),
+        ("", "libfoo_hippo.so", ("fails", "cpu", ["cpu-only-build"])),
         ("", "libggml-cuda.so", ("unknown", None, [])),
         ('const char* opened = "libcuda.so.1";', "libpng16.so", ("unknown", None, [])),
         ('const char* opened = "libvulkan.so.1";', "libpng16.so", ("unknown", None, [])),
@@ -99,3 +100,8 @@ def test_a_windows_install_is_not_cpu_only(env):
     env.register("ctranslate2", "4.6.0")
     report = check(env.path, "--gpu", "A100")
     assert (report["verdict"], codes(report, "error")) == ("unknown", [])
+
+
+def test_with_no_gpu_a_back_end_that_is_not_judged_does_not_matter(tmp_path):
+    plugin = library(tmp_path / "libplugin.so", source='const char* opened = "libcuda.so.1";')
+    assert check(plugin, "--host", STORED / "host-no-gpu.json")["verdict"] == "no-gpu"

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.gpuwhy import check, codes, document, stages
+from support.gpuwhy import STORED, check, codes, document, fix_of, stages
 from support.machines import DRIVER, H100, LIB, RX_6800, Machine
 from support.software import write
 
@@ -130,6 +130,19 @@ def test_fabric_manager_that_cannot_be_seen_is_not_taken_to_run(env, machine):
     assert machine.nvswitch().check(env.path)["verdict"] == "runs"
     report = machine.remove("proc/900").container().check(env.path)
     assert (report["verdict"], stages(report)["driver"]) == ("unknown", "unknown")
+    waived = check(env.path, "--host", machine.root, "--ignore", "fabric-manager")
+    assert (waived["verdict"], stages(waived)["driver"]) == ("runs", "assumed")
+
+
+def test_an_ignored_finding_does_not_make_a_bystander_count():
+    saved = (STORED / "venv.json", "--host", STORED / "host-two-vendors.json")
+    assert check(*saved)["verdict"] == "runs"
+    assert check(*saved, "--ignore", "wrong-vendor-build")["verdict"] == "runs"
+
+
+def test_a_fix_for_windows_names_no_path_of_an_install_for_linux():
+    report = check(STORED / "venv-cpu.json", "--host", STORED / "host-pasted-windows.json")
+    assert fix_of(report, "cpu-only-build")["commands"] == []
 
 
 def test_a_gpu_of_a_vendor_that_only_a_later_version_knows_gives_unknown(judge):

@@ -14,6 +14,8 @@ VERDICTS = [
 ][1:]
 # By machine: that release took a Fabric Manager that it could not see to be running.
 CORRECTED = {("host-nvswitch-container", "runs"): "unknown"}
+# By build and machine: with no GPU, it does not matter which back end would be used.
+CORRECTED |= {("venv-both-vendors", "host-no-gpu"): "no-gpu"}
 # A later version stamps its own, and works these out from a later catalog.
 NOT_STORED = {"tool_version", "catalog_date"}
 
@@ -43,7 +45,9 @@ def test_everything_that_was_saved_is_read(name):
 @pytest.mark.parametrize("build", sorted({row[0] for row in VERDICTS}))
 def test_they_are_judged_as_they_were(build):
     expected = {
-        host: CORRECTED.get((host, was), was) for name, host, was in VERDICTS if name == build
+        host: CORRECTED.get((host, was)) or CORRECTED.get((name, host), was)
+        for name, host, was in VERDICTS
+        if name == build
     }
     found = {}
     for host in expected:

@@ -13,6 +13,7 @@ from support import comparison
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("GPUWHY", ROOT / "build" / "gpuwhy"))
 SHARED = ROOT.parent / "shared"
+STORED = ROOT / "tests" / "stored" / "schema-1"
 STATUS_OF = {"runs": 0, "no-gpu": 0, "fails": 1, "unknown": 3}
 
 

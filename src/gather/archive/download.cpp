@@ -69,11 +69,12 @@ Result<std::string> pull_image(const std::string& reference, const std::string& 
                                const TemporaryFolder& folder) {
   const std::string_view name = trim(after(reference, ":"), "/");
   if (name.empty() || name.starts_with('-')) return fail("'{}' is not an image's name", name);
-  const std::string platform = cpu == "x86_64" ? "amd64" : cpu == "aarch64" ? "arm64" : cpu;
+  const StringMap platforms{{"x86_64", "amd64"}, {"aarch64", "arm64"}};
+  const std::string platform = platforms.contains(cpu) ? platforms.at(cpu) : cpu;
   // An engine is the best reader of its own store. skopeo leaves nothing behind in one.
-  const Strings tools = reference.starts_with("docker://") ? Strings{"skopeo", "docker", "podman"}
-                        : reference.starts_with("docker-daemon:") ? Strings{"docker", "skopeo"}
-                                                                  : Strings{"podman", "skopeo"};
+  Strings tools{"podman", "skopeo"};
+  if (reference.starts_with("docker://")) tools = {"skopeo", "docker", "podman"};
+  if (reference.starts_with("docker-daemon:")) tools = {"docker", "skopeo"};
   for (const std::string& tool : tools) {
     auto path = tool == "skopeo" ? with_skopeo(reference, platform, folder.path())
                                  : with_engine(tool, reference, platform, folder.path());

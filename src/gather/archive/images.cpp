@@ -19,9 +19,8 @@ Result<Builds> read_layout(const SurveyOptions& options, const Tree& layout, boo
   Builds all;
   for (size_t i = 0; i < images.size(); ++i) {
     const auto& [manifest, chosen_by] = images[i];
-    const std::string name = images.size() == 1      ? target
-                             : manifest.name.empty() ? strf("{}#{}", target, i + 1)
-                                                     : strf("{}:{}", target, manifest.name);
+    std::string name = target;
+    if (images.size() > 1) name += manifest.name.empty() ? strf("#{}", i + 1) : ":" + manifest.name;
     GPUWHY_TRY(config, read_config(layout, manifest.config.path));
     GPUWHY_TRY(root, apply_layers(layout, manifest, can_seek, name));
     Builds builds = read_container(options, *root, config, name);

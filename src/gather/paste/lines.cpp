@@ -43,12 +43,16 @@ std::string unescape(std::string_view text) {
       continue;
     }
     const char kind = text[++at];
-    const size_t digits = kind == 'u' ? 4 : kind == 'x' ? 2 : 0;
+    size_t digits = 0;
+    if (kind == 'u') digits = 4;
+    if (kind == 'x') digits = 2;
     if (const auto code = parse_number(text.substr(at + 1, digits), 16)) {
       plain += to_utf8(std::u16string(1, static_cast<char16_t>(*code)));
       at += digits;
+    } else if (kind == 'n') {
+      plain += '\n';
     } else {
-      plain += kind == 'n' ? '\n' : kind == 'r' || kind == 't' ? ' ' : kind;
+      plain += kind == 'r' || kind == 't' ? ' ' : kind;
     }
   }
   return plain;

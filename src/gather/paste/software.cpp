@@ -96,10 +96,11 @@ void read_statement(const Statement& statement, Names& names, Paste& paste) {
   Said& said = names[name];
   std::string backend = lower(statement["backend"] + statement["blame_backend"]);
   if (backend == "hip") backend = "rocm";
-  if (const std::string providers = statement["providers"]; !providers.empty())
-    backend = contains(providers, "CUDA")                                      ? "cuda"
-              : contains(providers, "ROCM") || contains(providers, "MIGraphX") ? "rocm"
-                                                                               : "cpu";
+  if (const std::string providers = statement["providers"]; !providers.empty()) {
+    backend = "cpu";
+    if (contains(providers, "ROCM") || contains(providers, "MIGraphX")) backend = "rocm";
+    if (contains(providers, "CUDA")) backend = "cuda";
+  }
   // A label such as "CUDA used to build" outranks a message, and a list's entry outranks neither.
   if (const auto known = parse_enum<Backend>(backend);
       known && !said.backend.is(*known) &&

@@ -66,6 +66,14 @@ bool names_gpu_runtime(std::string_view text) {
                                            "libOpenCL", "libze_loader", "libsycl", "libopenvino"});
 }
 
+/// As in libggml-cuda.so and libdrv_hip6.so, and not in libfoo_hippo.so.
+bool is_named_for_gpus(std::string_view file_name) {
+  const Strings parts = words(before(file_name, ".so"), "-_.0123456789");
+  return parts.size() > 1 && std::ranges::any_of(parts, [](const std::string& part) {
+           return one_of(part, {"cuda", "hip", "rocm", "vulkan", "sycl", "opencl"});
+         });
+}
+
 /// A plug-in for a GPU, which a program would open by itself.
 std::string plugin_beside(const Survey& survey, const std::string& path) {
   const std::string folder = parent_of(survey.tree.real_path(path).value_or(path));
@@ -76,9 +84,7 @@ std::string plugin_beside(const Survey& survey, const std::string& path) {
     append(files, survey.tree.glob(folder, "*.so*"));
   for (const std::string& file : files)
     if (is_library_name(base_name(file)) && !survey.catalog.vendor_library(file) &&
-        matches_any(
-            {"*[-_]cuda*", "*[-_]hip*", "*[-_]rocm*", "*[-_]vulkan*", "*[-_]sycl*", "*[-_]opencl*"},
-            base_name(file)))
+        is_named_for_gpus(base_name(file)))
       return survey.tree.tidy(file);
   return {};
 }

@@ -116,9 +116,11 @@ void Survey::finish() {
 void add_library(const Survey& survey, Package& package, const std::string& path, Role role,
                  std::optional<size_t> variant) {
   const auto info = survey.tree.stat(path);
-  if (!info) return;
+  if (!info && !info.error().denied()) return;
   for (Library& known : package.libraries) {
-    if (survey.tree.stat(known.path).value_or(FileInfo()).id != info->id) continue;
+    if (known.path != path &&
+        (!info || survey.tree.stat(known.path).value_or(FileInfo()).id != info->id))
+      continue;
     known.role = std::min(known.role, role);
     if (known.variant != variant) known.variant.reset();
     return;

@@ -181,9 +181,8 @@ Result<Candidate> choose_backend(const ConfigureInputs& inputs, const Wish& wish
   for (const Candidate& candidate : failed) {
     // Architectures that were spelt out and cannot be compiled are a request that cannot be met.
     const bool refuses_targets = candidate.targets.asked_for && candidate.missing.empty();
-    const std::string asked_by = wish.backend || wish.any_gpu ? wish.source
-                                 : refuses_targets            ? candidate.targets.source
-                                                              : "";
+    std::string asked_by = refuses_targets ? candidate.targets.source : "";
+    if (wish.backend || wish.any_gpu) asked_by = wish.source;
     if (candidate.toolkit || !asked_by.empty())
       out.findings.push_back(cannot_build(title(candidate.backend), candidate, asked_by));
   }

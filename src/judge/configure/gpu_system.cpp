@@ -35,20 +35,19 @@ class Features {
     const bool probing = mode_ == AliMode::detect || mode_ == AliMode::force;
     const bool on = mode_ != AliMode::disable && forced.value_or(probing && found.usable());
     const bool later = mode_ == AliMode::on_the_fly && has_auto && !on;
-    out_.exports[strf("O2_GPU_{}_AVAILABLE", exported)] = on ? "1" : later ? "auto" : "0";
+    std::pair<std::string, std::string> state{"0", "off"};  // as exported, and in words
+    if (later) state = {"auto", "left to O2"};
+    if (on) state = {"1", "on"};
+    out_.exports[strf("O2_GPU_{}_AVAILABLE", exported)] = state.first;
     const bool flagged = probing && found.targets.by_flag;
     const bool demanded = (mode_ == AliMode::force || flagged) && forced != false;
     const char* demanded_by = flagged ? "--arch" : kForce;
     if (!found.usable() && (demanded || (probing && !forced && found.toolkit)))
       out_.findings.push_back(cannot_build(name, found, demanded ? demanded_by : ""));
     if (!found.usable() && demanded) out_.unbuildable.push_back(name);
-    out_.decisions.push_back({strf("{}: {}", name,
-                                   on      ? "on"
-                                   : later ? "left to O2"
-                                           : "off"),
-                              forced && mode_ != AliMode::disable ? overriding
-                              : probing                           ? "detection"
-                                                                  : kForce});
+    std::string decided_by = probing ? "detection" : kForce;
+    if (forced && mode_ != AliMode::disable) decided_by = overriding;
+    out_.decisions.push_back({strf("{}: {}", name, state.second), decided_by});
     if (on) key_.push_back(lower(exported));
     return on;
   }

@@ -108,34 +108,36 @@ Result<TargetList> choose_targets(const ConfigureInputs& inputs, Vendor vendor,
 
 std::string for_cmake(const std::vector<Target>& targets) {
   Strings entries;
-  for (const auto& [arch, form] : targets)
-    add_once(entries,
-             replace_all(to_string(arch), "sm_", "") + (form == Target::Form::machine_code ? "-real"
-                                                        : form == Target::Form::ptx ? "-virtual"
-                                                                                    : ""));
+  for (const auto& [arch, form] : targets) {
+    std::string entry = replace_all(to_string(arch), "sm_", "");
+    if (form == Target::Form::machine_code) entry += "-real";
+    if (form == Target::Form::ptx) entry += "-virtual";
+    add_once(entries, entry);
+  }
   return join(entries, ";");
 }
 
 std::string for_torch(const std::vector<Target>& targets) {
   Strings entries;
-  for (const auto& [arch, form] : targets)
-    add_once(entries, arch.vendor == Vendor::amd
-                          ? to_string(arch)
-                          : strf("{}.{}{}{}", arch.sm / 10, arch.sm % 10,
-                                 std::string(arch.suffix ? 1 : 0, arch.suffix),
-                                 form >= Target::Form::ptx ? "+PTX" : ""));
+  for (const auto& [arch, form] : targets) {
+    std::string entry = strf("{}.{}", arch.sm / 10, arch.sm % 10);
+    if (arch.suffix) entry += arch.suffix;
+    if (form >= Target::Form::ptx) entry += "+PTX";
+    add_once(entries, arch.vendor == Vendor::amd ? to_string(arch) : entry);
+  }
   return join(entries, ";");
 }
 
 std::string cannot_compile(const Catalog& catalog, const Toolkit& toolkit, const Arch& arch) {
-  const Part* hip = toolkit.part("HIP compiler");
-  const bool able =
-      toolkit.backend == Backend::cuda
-          ? !toolkit.version.known() ||
-                can_compile_sm(catalog, Version(toolkit.version.value), arch)
-          : !hip || arch.gfx == "amdgcnspirv" ||
-                (hip->traits.empty() ? catalog.amd_target(arch) || contains(arch.gfx, "generic")
-                                     : has(hip->traits, arch.gfx));
+  const bool able = [&] {
+    if (toolkit.backend == Backend::cuda)
+      return !toolkit.version.known() ||
+             can_compile_sm(catalog, Version(toolkit.version.value), arch);
+    const Part* hip = toolkit.part("HIP compiler");
+    if (!hip || arch.gfx == "amdgcnspirv") return true;
+    if (hip->traits.empty()) return catalog.amd_target(arch) || contains(arch.gfx, "generic");
+    return has(hip->traits, arch.gfx);
+  }();
   return able ? ""
               : strf("{} {} cannot compile for {}", title(toolkit.backend), toolkit.version.value,
                      to_string(arch));

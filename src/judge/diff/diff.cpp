@@ -72,10 +72,9 @@ void add_row(const Trait& kind, const std::string& package, const std::vector<Si
     return std::ranges::any_of(known, [&](const std::string& b) { return !agree(kind, a, b); });
   });
   if (differ && kind.kind >= Trait::Kind::set) row.brief = gains_and_losses(row);
-  (!differ ? (known.size() == report.builds.size() ? report.same : report.undecided)
-   : kind.kind == Trait::Kind::folded ? report.folded
-                                      : report.differences)
-      .push_back(std::move(row));
+  auto& if_alike = known.size() == report.builds.size() ? report.same : report.undecided;
+  auto& if_unlike = kind.kind == Trait::Kind::folded ? report.folded : report.differences;
+  (differ ? if_unlike : if_alike).push_back(std::move(row));
 }
 
 std::string name_of(const Build& build, size_t index) {

@@ -38,7 +38,13 @@ class Settings {
 /// "none", "yes", or the version.
 std::string feature(const std::string& state, const std::string& version) {
   if (as_switch(state) == "OFF") return kNone;
-  return !version.empty() ? version : as_switch(state) == "ON" ? "yes" : "";
+  if (!version.empty()) return version;
+  return as_switch(state) == "ON" ? "yes" : "";
+}
+
+std::string abi_name(const std::string& flag) {
+  if (flag.empty()) return {};
+  return flag == "1" ? "C++11" : "pre-C++11";
 }
 
 std::string blas_of(Settings& settings) {
@@ -104,10 +110,7 @@ std::vector<Trait> traits_of(const Catalog& catalog, const Build& build, const P
       {"backend", "backend", package.backend.known() ? title(package.backend.value) : ""},
       {"runtime", "runtime", runtime_of(package), refinable},
       {"compiler", "compiler", settings.take({"compiler"}), refinable},
-      {"cxx11_abi", "C++ ABI",
-       abi.empty()  ? ""
-       : abi == "1" ? "C++11"
-                    : "pre-C++11"},
+      {"cxx11_abi", "C++ ABI", abi_name(abi)},
       {"blas", "BLAS", blas_of(settings), refinable},
       {"lapack", "LAPACK", feature(settings.take({"lapack"}), "")},
       {"magma", "MAGMA", part({"magma"}, "magma_version"), refinable},

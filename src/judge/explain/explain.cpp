@@ -191,9 +191,8 @@ Explanation explain(const Catalog& catalog, const Paste& paste, const Here* here
   CheckReport& report = explanation.report;
   const bool has_cause = !explanation.causes().empty();
   const bool stumped = ranking.unexplained && !has_cause;
-  report.verdict = stumped ? Verdict::unknown
-                           : verdict_on_text(report.findings, paste,
-                                             here ? Verdict::unknown : rules.report.verdict);
+  const Verdict by_rules = here ? Verdict::unknown : rules.report.verdict;
+  report.verdict = stumped ? Verdict::unknown : verdict_on_text(report.findings, paste, by_rules);
   if (ranking.contradicted)
     report.assumptions.emplace_back(
         on_files

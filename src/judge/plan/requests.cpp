@@ -152,14 +152,15 @@ Result<Wishes> read_wishes(const Catalog& catalog, const Strings& requirements,
 
 Result<void> check_spelling(const Catalog& catalog, const std::string& requirement) {
   const std::string name = name_in(requirement);
-  if (name == "rocm")
-    return fail("'rocm' on PyPI is a placeholder; a ROCm build of torch brings what it needs");
   Strings known;
   for (const Profile& profile : all_profiles()) {
     const Publishing& publishing = profile.publishing;
     if (name.empty() || name == publishing.alias) return {};
     if (name == publishing.placeholder)
       return fail("'{}' on PyPI is a placeholder; the package is called {}", name,
+                  to_string(profile.framework));
+    if (name == publishing.brought)
+      return fail("'{}' on PyPI is a placeholder; the builds of {} that need it bring it", name,
                   to_string(profile.framework));
     append(known, publishing.companions);
     if (!publishing.brings.empty()) known.push_back(to_string(profile.framework));

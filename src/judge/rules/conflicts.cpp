@@ -90,7 +90,7 @@ Finding overlapping(const Case& c, const Overlap& overlap) {
 Answer displaced_by_cpu_build(const Case& c) {
   const Package& package = c.package;
   if (c.detail("provider").empty() || !package.backend.is(Backend::cpu) ||
-      package.distribution.empty() || package.distribution.ends_with("-cpu"))
+      !backend_in_name(package.distribution))
     return refuted_by_files(c);
   return holds({.message = strf("a CPU-only {} has taken the place of {}", package.name,
                                 package.distribution),

@@ -102,17 +102,33 @@ Answer driver_too_old(const Case& c) {
                  "Give it with --driver, or run gpuwhy on that machine.");
 }
 
-Answer against_ptx(const Case& c, const std::string& ptx, const Evidence& relies_on) {
+Answer against_own_ptx(const Case& c, const Coverage& coverage) {
   const Fact<std::string> driver = c.driver_version();
-  const Version needed(c.catalog.driver_for_ptx(ptx));
+  const Evidence relies_on{strf("its only code for this GPU is PTX {}", coverage.ptx_version),
+                           coverage.library->path};
+  const Version needed(c.catalog.driver_for_ptx(coverage.ptx_version));
   if (needed.empty())
-    return lacking(strf("the catalog does not say which driver compiles PTX {}", ptx), {relies_on},
-                   kVerifyOrUpdate);
+    return lacking(
+        strf("the catalog does not say which driver compiles PTX {}", coverage.ptx_version),
+        {relies_on}, kVerifyOrUpdate);
   if (Version(driver.value).part(0) >= needed.part(0)) return unknown();
   return holds({.message = strf("driver {} cannot compile the PTX that {} relies on for this GPU",
                                 driver.value, describe(c.package)),
                 .evidence = {c.gpu_evidence(), relies_on, driver_evidence(driver)},
                 .remedy = upgrade_or_replace(c, needed.head(1))});
+}
+
+/// The message does not say whose PTX it was, so no package is blamed or replaced.
+Answer against_ptx_of_toolkit(const Case& c, const std::string& cuda) {
+  const Fact<std::string> driver = c.driver_version();
+  const Version needed(c.catalog.driver_for_ptx(c.catalog.ptx_for_cuda(cuda)));
+  if (needed.empty() || Version(driver.value).part(0) >= needed.part(0)) return unknown();
+  return holds(
+      {.message = strf("driver {} cannot compile the PTX that CUDA {} writes", driver.value, cuda),
+       .evidence = {driver_evidence(driver), c.backend_evidence()},
+       .remedy = steps(strf("Upgrade the driver to {} or later, or install builds for the CUDA "
+                            "version that nvidia-smi shows.",
+                            needed.head(1)))});
 }
 
 /// A program can also write PTX as it runs, so nothing refutes this.
@@ -121,12 +137,9 @@ Answer ptx_too_new(const Case& c) {
     return unknown();
   if (const Coverage& coverage = c.coverage();
       coverage.kind == Coverage::Kind::jit && !coverage.ptx_version.empty())
-    return against_ptx(c, coverage.ptx_version,
-                       {strf("its only code for this GPU is PTX {}", coverage.ptx_version),
-                        coverage.library->path});
+    return against_own_ptx(c, coverage);
   const Fact<std::string>& cuda = c.package.runtime_version;
-  const std::string ptx = c.symptom && cuda.known() ? c.catalog.ptx_for_cuda(cuda.value) : "";
-  return ptx.empty() ? unknown() : against_ptx(c, ptx, c.backend_evidence());
+  return c.symptom && cuda.known() ? against_ptx_of_toolkit(c, cuda.value) : unknown();
 }
 
 }  // namespace

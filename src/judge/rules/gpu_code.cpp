@@ -64,6 +64,8 @@ Answer by_symptom(const Case& c, const Arch& arch) {
   Finding draft{.message = strf("the build has no code that {} can run", to_string(arch)),
                 .remedy = build_including(arch)};
   if (c.detail("arch").empty()) draft.evidence = {c.gpu_evidence()};
+  if (c.device && !c.device->override_variable.empty())
+    draft.evidence.push_back(c.variable_evidence(c.device->override_variable));
   if (c.coverage().kind == Kind::native) {
     draft.message = strf("{} has code for {}, so an extension or library that it uses has none",
                          describe(c.package), to_string(arch));

@@ -61,8 +61,8 @@ Load first_load_of(const Case& subject, const Load& load) {
 Evidence unresolved_evidence(const Load& load) {
   Strings lacking = load.missing_versions;
   for (const std::string& symbol : load.missing_symbols) lacking.push_back(demangle(symbol));
-  const std::string what =
-      lacking.empty() ? "symbols" : lacking[0] + (lacking.size() > 1 ? " and more" : "");
+  std::string what = lacking.empty() ? "symbols" : lacking[0];
+  if (lacking.size() > 1) what += " and more";
   const std::string from = load.winner.empty() ? "which nothing that is loaded defines"
                                                : strf("which {} lacks", load.winner);
   return {strf("{} needs {}, {}", base_name(load.requester), what, from), load.requester};

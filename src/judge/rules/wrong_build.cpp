@@ -76,6 +76,7 @@ Answer cpu_only_by_symptom(const Case& c) {
 Answer cpu_only(const Case& c) {
   if (c.symptom) return cpu_only_by_symptom(c);
   if (!c.backend.known() && c.has_files() && !is_fully_read(c.package)) return unknown();
+  if (c.host.gpus.empty() && c.host.gpus_listed.is(true)) return inapplicable();
   if (!c.backend.known())
     return lacking(strf("{} is not judged", describe(c.package)),
                    {{to_string(c.backend.source), c.package.path}},
