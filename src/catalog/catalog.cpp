@@ -42,12 +42,45 @@ const AmdTarget* Catalog::amd_target(const Arch& arch) const {
   return first(amd_targets, [&](const AmdTarget& row) { return row.arch.gfx == arch.gfx; });
 }
 
+bool Catalog::lacks_registers_for(const Arch& real, const Arch& claimed) const {
+  const AmdTarget* own = amd_target(real);
+  const AmdTarget* other = amd_target(claimed);
+  return own && other && other->more_registers && !own->more_registers;
+}
+
 const VendorLibrary* Catalog::vendor_library(std::string_view file_name) const {
   const std::string stem = library_stem(file_name);
   // Wheels that bundle a library add a hash to its name: libcublas-1a2b3c4d.so.12.
   const std::string unhashed = matches("*-????????", stem) ? stem.substr(0, stem.size() - 9) : stem;
   return first(vendor_libraries, [&](const VendorLibrary& row) {
     return matches(row.stem, stem) || matches(row.stem, unhashed);
+  });
+}
+
+const SoftwareRow* Catalog::software_row(std::string_view distribution,
+                                         std::string_view version) const {
+  const auto row = std::ranges::find_if(software, [&](const SoftwareRow& candidate) {
+    return matches_any(candidate.distributions, distribution) &&
+           satisfies(version, candidate.versions).value_or(false);
+  });
+  return row == software.end() ? nullptr : &*row;
+}
+
+std::string Catalog::cudnn_limit_for(const Arch& gpu) const {
+  for (const CudnnLimit& row : cudnn_limits)
+    if (gpu.vendor == Vendor::nvidia && gpu.sm < row.below_sm) return row.dropped_by;
+  return {};
+}
+
+int Catalog::oldest_sm_for(std::string_view cuda) const {
+  for (const CudaToolkit& row : cuda_toolkits)
+    if (Version(row.cuda).shares(Version(cuda), 1)) return row.oldest_sm;
+  return 0;
+}
+
+bool Catalog::came_later(int sm, const CudaToolkit& toolkit) const {
+  return std::ranges::any_of(cuda_toolkits, [&](const CudaToolkit& later) {
+    return later.adds_sm == sm && Version(later.cuda) > Version(toolkit.cuda);
   });
 }
 
@@ -85,8 +118,9 @@ std::string Catalog::driver_for_ptx(std::string_view ptx) const {
 }
 
 std::string Catalog::oldest_driver_for(const Arch& gpu) const {
-  const auto* row =
-      first(cuda_toolkits, [&](const CudaToolkit& t) { return t.newest_sm >= gpu.sm; });
+  const auto* row = first(cuda_toolkits, [&](const CudaToolkit& t) {
+    return t.newest_sm >= gpu.sm && !came_later(gpu.sm, t);
+  });
   return row && row != cuda_toolkits.data() ? Version(row->driver).head(1) : "";
 }
 

@@ -4,7 +4,7 @@
 #include "base/embedded.h"
 #include "base/result.h"
 #include "base/text.h"
-#include "model/arch.h"
+#include "model/build.h"
 
 namespace gpuwhy {
 
@@ -24,7 +24,9 @@ struct AmdTarget {
   Arch arch;
   Strings graphics_ips;
   bool integrated = false;
-  std::optional<Arch> stand_in;
+  std::vector<Arch> stand_ins;  ///< the best first
+  std::string unknown_to;       ///< the last ROCm that is known to lack it
+  bool more_registers = false;  ///< than others of its family
 };
 
 struct CudaToolkit {
@@ -35,11 +37,17 @@ struct CudaToolkit {
   int oldest_sm = 0;
   int newest_sm = 0;
   int newest_gcc = 0;
+  int adds_sm = 0;  ///< a number within the range that earlier toolkits lack
 };
 
 struct DriverBranch {
   int below_sm = 0;
   int last_branch = 0;
+};
+
+struct CudnnLimit {
+  int below_sm = 0;
+  std::string dropped_by;
 };
 
 struct VendorLibrary {
@@ -58,6 +66,24 @@ struct VendorLibrary {
   std::string wheel_folder(int cuda_major) const;
 };
 
+/// A package that needs no reader of its own. data/software.tsv explains the members.
+struct SoftwareRow {
+  Strings distributions;
+  std::string versions;
+  Strings imports;
+  Strings opens;
+  bool searches = false;
+  bool compiles = false;
+  int oldest_sm = 0;
+  std::vector<Tool> tools;
+  std::string precompiled;
+  std::string route;
+  std::string route_sign;
+  bool incidental = false;
+  std::string for_cuda_12;
+  std::string advice;
+};
+
 struct KnownBad {
   std::string distribution;
   std::string versions;
@@ -67,6 +93,7 @@ struct KnownBad {
   std::string problem;
   std::string variable;  ///< NAME=VALUE that avoids it
   std::string source;
+  std::string runtimes;  ///< limits on its CUDA or ROCm version
 };
 
 struct OpsetLimit {
@@ -109,7 +136,9 @@ struct Catalog {
   std::vector<AmdTarget> amd_targets;
   std::vector<CudaToolkit> cuda_toolkits;  ///< oldest first
   std::vector<DriverBranch> driver_branches;
+  std::vector<CudnnLimit> cudnn_limits;
   std::vector<VendorLibrary> vendor_libraries;
+  std::vector<SoftwareRow> software;
   std::vector<KnownBad> known_bad;
   std::vector<Release> releases;
   std::vector<OpsetLimit> opsets;  ///< oldest first
@@ -122,12 +151,18 @@ struct Catalog {
 
   const PciId* pci_id(std::string_view id) const;
   const AmdTarget* amd_target(const Arch& arch) const;
+  /// Whether code for `claimed` may ask for more registers than `real` has.
+  bool lacks_registers_for(const Arch& real, const Arch& claimed) const;
   const VendorLibrary* vendor_library(std::string_view file_name) const;
+  const SoftwareRow* software_row(std::string_view distribution, std::string_view version) const;
   /// Whether a distribution, or a requirement, is the wheel of one.
   bool is_vendor_wheel(std::string_view name) const;
 
   /// "libcufft.so.11" for libcufft under CUDA 12; empty if the catalog cannot say.
   std::string cuda_soname(std::string_view stem, int cuda_major) const;
+
+  /// Whether only a later toolkit has this architecture, though it lies within this one's range.
+  bool came_later(int sm, const CudaToolkit& toolkit) const;
 
   /// Each of these gives a driver version, or nothing where the catalog has no row.
   std::string driver_for_cuda(std::string_view cuda) const;
@@ -135,7 +170,11 @@ struct Catalog {
   std::string oldest_driver_for(const Arch& gpu) const;
   std::optional<int> last_driver_branch_for(const Arch& gpu) const;
 
+  /// The first cuDNN that has no code for the GPU; empty if the newest has.
+  std::string cudnn_limit_for(const Arch& gpu) const;
+
   /// Zero if the catalog cannot say.
+  int oldest_sm_for(std::string_view cuda) const;
   int newest_opset(std::string_view package, std::string_view version) const;
 
   /// The PTX version that a toolkit writes.

@@ -49,6 +49,31 @@ void read_release(Row& row, Catalog& catalog) {
   catalog.releases.push_back(std::move(release));
 }
 
+void read_software_row(Row& row, Catalog& catalog) {
+  const Strings traits = row.list("traits");
+  const std::string route = row.text("route");
+  SoftwareRow software{.distributions = row.list("distributions"),
+                       .versions = row.text("versions"),
+                       .imports = row.list("imports"),
+                       .opens = row.list("opens"),
+                       .searches = has(traits, "searches"),
+                       .compiles = has(traits, "compiles"),
+                       .oldest_sm = row.number("oldest_sm"),
+                       .precompiled = row.text("precompiled"),
+                       .route = std::string(before(route, "=")),
+                       .route_sign = std::string(after(route, "=")),
+                       .incidental = has(traits, "incidental"),
+                       .for_cuda_12 = row.text("for_cuda_12"),
+                       .advice = row.text("advice")};
+  for (const std::string& name : row.list("tools")) {
+    if (const auto tool = parse_enum<Tool>(name))
+      software.tools.push_back(*tool);
+    else
+      row.complain(strf("'{}' is not a tool", name));
+  }
+  catalog.software.push_back(std::move(software));
+}
+
 using RowReader = void (*)(Row&, Catalog&);
 
 constexpr std::pair<std::string_view, RowReader> kTables[] = {
@@ -70,17 +95,24 @@ constexpr std::pair<std::string_view, RowReader> kTables[] = {
     {"amd-targets.tsv",
      [](Row& row, Catalog& catalog) {
        catalog.amd_targets.push_back({arch_in(row), row.list("graphics_ip"),
-                                      row.text("integrated") == "yes", row.arch("stand_in")});
+                                      row.text("integrated") == "yes", row.archs("stand_in"),
+                                      row.optional("unknown_to"),
+                                      row.optional("registers") == "more"});
      }},
     {"cuda-toolkits.tsv",
      [](Row& row, Catalog& catalog) {
        catalog.cuda_toolkits.push_back(
            {row.required("cuda"), row.text("driver"), row.text("series_driver"), row.text("ptx"),
-            row.number("oldest_sm"), row.number("newest_sm"), row.number("newest_gcc")});
+            row.number("oldest_sm"), row.number("newest_sm"), row.number("newest_gcc"),
+            parse_int(row.optional("adds_sm")).value_or(0)});
      }},
     {"driver-branches.tsv",
      [](Row& row, Catalog& catalog) {
        catalog.driver_branches.push_back({row.number("below_sm"), row.number("last_branch")});
+     }},
+    {"cudnn-limits.tsv",
+     [](Row& row, Catalog& catalog) {
+       catalog.cudnn_limits.push_back({row.number("below_sm"), row.required("dropped_by")});
      }},
     {"vendor-libraries.tsv",
      [](Row& row, Catalog& catalog) {
@@ -91,16 +123,17 @@ constexpr std::pair<std::string_view, RowReader> kTables[] = {
      }},
     {"known-bad.tsv",
      [](Row& row, Catalog& catalog) {
-       catalog.known_bad.push_back({row.required("distribution"), row.required("versions"),
-                                    backend_in(row), row.list("archs"),
-                                    row.text("severity") == "error", row.required("problem"),
-                                    row.text("variable"), row.text("source")});
+       catalog.known_bad.push_back(
+           {row.required("distribution"), row.required("versions"), backend_in(row),
+            row.list("archs"), row.text("severity") == "error", row.required("problem"),
+            row.text("variable"), row.text("source"), row.optional("runtimes")});
      }},
     {"onnx-opsets.tsv",
      [](Row& row, Catalog& catalog) {
        catalog.opsets.push_back(
            {row.required("package"), row.required("version"), row.number("newest_opset")});
      }},
+    {"software.tsv", read_software_row},
     {"releases.tsv", read_release},
 };
 

@@ -16,6 +16,10 @@ class Row {
       : columns_(columns), cells_(split(line, '\t')) {}
 
   std::string text(std::string_view column);
+  /// For a column that an earlier release's table lacks.
+  std::string optional(std::string_view column) {
+    return has(columns_, column) ? text(column) : "";
+  }
   std::string required(std::string_view column);
   Strings list(std::string_view column) { return words(text(column)); }
   int number(std::string_view column);

@@ -70,9 +70,16 @@ void define(CLI::App& app, Arguments& arguments) {
   inspect->add_flag("-v,--verbose", arguments.verbose, "Show every setting, library and load");
 
   add_list(inspect, "--require", arguments.required, "ARCHS",
-           "Exit 1 unless every library serves these, such as sm_80,sm_120,gfx942");
+           "Exit 1 unless the build serves these, such as sm_80,sm_120,gfx942");
   inspect->add_flag("--no-ptx", arguments.no_ptx, "With --require: only machine code counts")
       ->needs("--require");
+  inspect
+      ->add_flag("--every-library", arguments.every_library,
+                 "With --require: hold fast paths and alternatives to it too")
+      ->needs("--require");
+  add_list(inspect, "--ignore", arguments.ignore, "GLOB",
+           "With --require: leave these libraries out (repeats)");
+  inspect->get_option("--ignore")->needs("--require");
   inspect->add_flag("--run", arguments.run,
                     "Also start torch, for the settings that files do not hold");
 

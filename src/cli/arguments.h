@@ -26,6 +26,7 @@ struct Arguments {
 
   Strings required;
   bool no_ptx = false;
+  bool every_library = false;
   bool run = false;
   bool exit_code = false;
 

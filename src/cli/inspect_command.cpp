@@ -1,6 +1,7 @@
 #include "catalog/gpu_names.h"
 #include "cli/share.h"
 #include "gather/paste/torch_config.h"
+#include "judge/gate.h"
 #include "judge/inspect.h"
 #include "report/builds.h"
 #include "run/show_config.h"
@@ -52,8 +53,10 @@ Result<Reply> inspect_command(const Context& context) {
   for (Build& build : builds)
     if (arguments.run) GPUWHY_CHECK(add_live_settings(context, build));
 
-  const Inspection inspection{gpus_served(context.catalog, builds), required,
-                              unmet_requirements(builds, required, !arguments.no_ptx)};
+  const Inspection inspection{
+      gpus_served(context.catalog, builds), required,
+      unmet_requirements(builds,
+                         {required, !arguments.no_ptx, arguments.every_library, arguments.ignore})};
   const Exit status = status_of(inspection.verdict());
   if (context.json()) return Reply{write_manifest(builds, inspection, context.stamp()), status};
   if (wants_sheet(context))

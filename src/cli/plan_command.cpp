@@ -140,8 +140,8 @@ Result<Reply> plan_command(const Context& context) {
   const Build* existing = environment ? &*environment : nullptr;
   Strings notes;
   GPUWHY_TRY(wishes, wishes_of(context, existing, notes));
-  NodeSorter sorter([](const Host& host) {
-    const Machine machine = machine_for(host, own_cpu(), "");
+  NodeSorter sorter([&](const Host& host) {
+    const Machine machine = machine_for(context.catalog, host, own_cpu(), "");
     std::string kind = likeness(machine.host, {}) + machine.cpu + join(machine.notes, "\n");
     for (const auto& [name, value] : machine.env) kind += strf("\n{}={}", name, value);
     return kind + (host.gpus_listed.known() ? "" : "\nunlisted");

@@ -1,5 +1,7 @@
 #include "formats/offload_bundle.h"
 
+#include <elf.h>
+
 #include <functional>
 
 #include "formats/decompress.h"
@@ -11,6 +13,7 @@ namespace {
 struct Bundle {
   std::vector<CodeEntry> code;
   uint64_t size = 0;
+  uint64_t first_code = 0;  // the offset of its first machine code
 };
 
 /// Gives the next bytes of a bundle's table.
@@ -36,6 +39,7 @@ Result<Bundle> read_table(const Take& take, uint64_t origin) {
     GPUWHY_TRY(id, take(id_size));
     table_size += kRowSize + id_size;
     bundle.size = std::max({bundle.size, offset + size, table_size});
+    if (bundle.first_code == 0 && contains(id, "-gfx")) bundle.first_code = offset;
     if (const auto code = parse_bundle_id(id))
       bundle.code.push_back({*code, 1, size});
     else if (!id.starts_with("host-"))
@@ -82,6 +86,12 @@ Result<Bundle> read_compressed(const ByteSource& file, uint64_t at, uint64_t end
   return bundle;
 }
 
+/// Code object version 4 has the ELF ABI version 2, and so on.
+int version_of_code(const ByteSource& file, uint64_t at) {
+  const std::string ident = file.read(at, EI_NIDENT, "code object").value_or("");
+  return ident.starts_with(ELFMAG) ? static_cast<unsigned char>(ident[EI_ABIVERSION]) + 2 : 0;
+}
+
 }  // namespace
 
 std::optional<GpuCode> parse_bundle_id(std::string_view id) {
@@ -103,6 +113,8 @@ Result<void> read_bundles(const ByteSource& file, uint64_t begin, uint64_t end, 
     GPUWHY_TRY(bundle, magic == kCompressedBundleMagic ? read_compressed(file, at, end)
                                                        : read_plain(file, at));
     if (!fits(at, bundle.size, end)) return malformed("offload bundle size", at);
+    if (library.groups.empty() && magic != kCompressedBundleMagic)
+      library.code_object_version = version_of_code(file, at + bundle.first_code);
     at += bundle.size;
     add_container(library.groups, std::move(bundle.code), false);
   }

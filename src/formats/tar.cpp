@@ -100,6 +100,17 @@ Result<void> visit_whole(Unpacker& data, const TarEntry& entry,
   return fail("truncated: it stops at byte {}", end);
 }
 
+/// Only padding follows the end. More than that shows that a header was overwritten with zeros.
+Result<void> check_padding(Unpacker& data, uint64_t at) {
+  constexpr size_t kLargestPadding = 1 << 20;
+  constexpr size_t kPaddingOfNothing = 20 * kTarBlock;
+  std::string rest(at == 0 ? kPaddingOfNothing + 1 : kLargestPadding + 1, '\0');
+  GPUWHY_TRY(got, data.read(at, rest));
+  if (got == rest.size() || rest.find_first_not_of('\0') != std::string::npos)
+    return fail("it is zeroed from byte {}, and does not end there", at);
+  return data.finish().map([](uint64_t) {});
+}
+
 }  // namespace
 
 bool is_tar_header(std::string_view block) {
@@ -120,7 +131,7 @@ Result<void> read_tar(Unpacker& data, bool needs_end_marker,
     if (!got) return fail("{}, after {}", got.error().message, previous);
     const bool blank = block.find_first_not_of('\0') >= *got;
     if (blank && extension.empty() && (*got == kTarBlock || !needs_end_marker))
-      return data.finish().map([](uint64_t) {});
+      return check_padding(data, at);
     if (at == 0 && !is_tar_header(block)) return fail("it holds no tar archive");
     if (*got < kTarBlock)
       return fail("truncated: it stops at byte {}, in the header after {}", at + *got, previous);

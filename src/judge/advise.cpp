@@ -38,7 +38,7 @@ void add_reinstall(const Catalog& catalog, const Build& build, const std::string
     append(changes.conda_install, Strings{"--force-reinstall", conda_name(name)});
     return;
   }
-  add_once(changes.remove, name);
+  if (installed || changes.remove.empty()) add_once(changes.remove, name);
   const bool tagged = installed && contains(installed->version, "+");
   const std::string index =
       tagged || catalog.is_vendor_wheel(name) ? framework_index(catalog, build) : "";

@@ -70,6 +70,16 @@ Strings in_site_packages(const PythonEnvironment& python, Strings folders) {
   return folders;
 }
 
+Strings not_on_disk(const Build& build, Strings sonames) {
+  std::erase_if(sonames, [&](const std::string& soname) {
+    return std::ranges::any_of(build.loads, [&](const Load& load) {
+      return load.soname == soname &&
+             std::ranges::any_of(load.alternatives, &Alternative::suitable);
+    });
+  });
+  return sonames;
+}
+
 Fix supply_cuda(const Catalog& catalog, const Strings& sonames, const Build& build,
                 const Package& package) {
   const int major = cuda_major_of(package, sonames);
@@ -85,7 +95,7 @@ Fix supply_cuda(const Catalog& catalog, const Strings& sonames, const Build& bui
     return fix_from(text, changes);
   }
   // The installer would take a wheel that has lost its files for complete.
-  for (const std::string& wheel : from.wheels)
+  for (const std::string& wheel : suppliers_of(catalog, not_on_disk(build, sonames), major).wheels)
     if (build.distribution(wheel)) changes.remove.push_back(wheel);
   const std::string own = own_requirement(catalog, build, package, major);
   changes.steps.push_back({"", own.empty() ? from.requirements : Strings{own}});

@@ -5,9 +5,16 @@
 namespace gpuwhy {
 
 Loads loads_of(const Build& build, const Package& package, size_t variant) {
+  const Package* parent = build.package(package.parent);
+  // Manifests may list a library that the package would pass over.
+  const auto is_passed_over = [&](const Load& load) {
+    return parent && (is_for_other_release(load.requester, *parent) ||
+                      is_for_other_release(load.soname, *parent));
+  };
   Loads own;
   for (const Load& load : build.loads)
-    if (load.package == package.name && load.variant.value_or(variant) == variant)
+    if (load.package == package.name && load.variant.value_or(variant) == variant &&
+        !is_passed_over(load))
       own.push_back(&load);
   return own;
 }
@@ -25,7 +32,8 @@ std::optional<Arch> Case::arch() const {
 
 const Coverage& Case::coverage() const {
   if (coverage_cache) return *coverage_cache;
-  const auto target = arch();
+  auto target = arch();
+  if (target && gpu->sram_ecc.known()) target->sramecc = gpu->sram_ecc.value ? '+' : '-';
   const bool only_ptx = on(Vendor::nvidia) && lookup(host.variables, "CUDA_FORCE_PTX_JIT") == "1";
   return coverage_cache.emplace(target ? coverage_of(package, *target, only_ptx) : Coverage());
 }

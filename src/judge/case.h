@@ -45,6 +45,10 @@ struct Case {
   bool is_reachable() const;
   /// What the symptom names under this key; empty if there is no symptom.
   std::string detail(std::string_view key) const { return symptom ? symptom->detail(key) : ""; }
+  /// Null if the catalog does not list the package.
+  const SoftwareRow* row() const {
+    return catalog.software_row(package.installed_as(), package.version);
+  }
   const Profile& profile() const { return profile_of(package.framework); }
 
   /// The architecture that the runtime would report.

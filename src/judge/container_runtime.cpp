@@ -101,8 +101,10 @@ Finding worded_for(const Build& build, Finding finding) {
 
 bool enables_compat(const Image& image, const std::string& driver) {
   const Version own(driver);
-  return image.compat && !own.empty() && Version(image.compat->version).part(0) > own.part(0) &&
-         (image.compat_branches.empty() || has(image.compat_branches, own.head(1)));
+  if (!image.compat || own.empty()) return false;
+  const Version compat(image.compat->version);
+  if (image.compat_branches.empty()) return compat.part(0) > own.part(0);
+  return has(image.compat_branches, own.head(1)) && Version(compat.head(own.size())) > own;
 }
 
 Host as_seen_from(const Image& image, Host host) {

@@ -62,16 +62,11 @@ Evidence baseline_evidence(const Package& package, Vendor vendor) {
   return {fact, groups[0].library->path};
 }
 
-bool has_kernels_for(const std::vector<const Library*>& family, const Arch& gpu) {
-  bool has_kernels = false;
-  for (const Library* library : family) {
-    for (const CodeGroup& group : library->groups) {
-      if (group.stub) continue;
-      if (best_fit(group, gpu) != Fit::none) return true;
-      has_kernels = true;
-    }
-  }
-  return !has_kernels;
+bool has_kernels_for(const Library& library, const Arch& gpu) {
+  return std::ranges::all_of(library.groups, &CodeGroup::stub) ||
+         std::ranges::any_of(library.groups, [&](const CodeGroup& group) {
+           return !group.stub && best_fit(group, gpu) != Fit::none;
+         });
 }
 
 }  // namespace gpuwhy

@@ -29,7 +29,7 @@ Coverage coverage_of(const Package& package, const Arch& gpu, bool force_ptx = f
 /// "built for sm_80, sm_86; no PTX", with the library that it was read from.
 Evidence baseline_evidence(const Package& package, Vendor vendor);
 
-/// False only if these libraries have real kernels, and none of them for the GPU.
-bool has_kernels_for(const std::vector<const Library*>& family, const Arch& gpu);
+/// False only if the library has real kernels, and none of them for the GPU.
+bool has_kernels_for(const Library& library, const Arch& gpu);
 
 }  // namespace gpuwhy

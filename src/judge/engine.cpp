@@ -82,7 +82,7 @@ class Tally {
       const bool decides = is_error(fault) || fault.leaves_unknown;
       if (follows_from_error(fault.code)) {
         if (decides) mark(moot_, fault.code);
-      } else if (!has(ignored_, fault.code)) {
+      } else if (!has(ignored_, fault.code) && !has(ignored_, fault.formerly)) {
         standing.push_back(&fault);
       } else if (decides) {
         waive(fault.code);
@@ -105,6 +105,7 @@ class Tally {
       return fault.leaves_unknown && explains(fault.code, gap.about);
     });
     const bool has_reason = !gap.finding && reason != faults_.end();
+    if (has_reason && follows_from_error(reason->code)) return mark(moot_, gap.about);
     if (has(ignored_, gap.about) || has(ignored_, has_reason ? reason->code : Code::not_checked))
       return waive(gap.about);
     lower(gap.about, StageState::unknown);

@@ -1,6 +1,8 @@
 #include "judge/package_verdicts.h"
 
+#include "judge/bystanders.h"
 #include "judge/engine.h"
+#include "judge/hip_runtime.h"
 #include "judge/variants.h"
 
 namespace gpuwhy {
@@ -27,13 +29,15 @@ std::vector<Case> cases_for(const Case& base) {
   };
   for (const VisibleDevice& device : base.visible.devices)
     add(&base.host.gpus[device.gpu], &device);
+  for (const size_t dropped : base.visible.dropped)
+    if (!cases.empty() && is_card(base.host.gpus[dropped])) add(&base.host.gpus[dropped], nullptr);
   if (!cases.empty()) return cases;
   if (!base.visible.hidden_by.empty()) {
     // Only the GPUs that it would have without the masks are of interest.
     Host unmasked = base.host;
     unmasked.variables.clear();
     for (const VisibleDevice& device :
-         visible_devices(unmasked, vendor_of(base.backend.value)).devices)
+         visible_devices(unmasked, vendor_of(base.backend.value), base.visible.limits).devices)
       add(&base.host.gpus[device.gpu], nullptr);
     if (!cases.empty()) return cases;
   }
@@ -71,48 +75,18 @@ void set_aside(PackageVerdict& result, Severity severity) {
   for (Finding& finding : result.findings) finding.severity = std::max(finding.severity, severity);
 }
 
-/// Code for only the newest GPUs speeds up a package that does without it on the others.
-bool has_only_fast_paths(const Package& package) {
-  const auto archs = common_archs(baseline(package.libraries, Vendor::nvidia), CodeKind::native);
-  constexpr int kHopper = 90;
-  return !archs.empty() && archs[0].sm >= kHopper;
-}
-
-bool has_other_gpu_framework(const Build& build, const Package& package) {
-  return std::ranges::any_of(build.packages, [&](const Package& other) {
-    return other.name != package.name && other.parent.empty() && other.backend.known() &&
-           other.backend.value != Backend::cpu && other.framework != Framework::generic;
-  });
-}
-
-/// Packages that were installed as another's dependency, and that nobody expects on this GPU, would
-/// otherwise fail every environment that has them. Gives the most that their findings may be.
-std::optional<Severity> excuse_for(const Build& build, const PackageVerdict& result) {
-  const Package& package = *result.package;
-  if (result.findings.empty() || !has_other_gpu_framework(build, package)) return std::nullopt;
-  const auto only = [&](Code code) {
-    return has_error(result.findings) &&
-           std::ranges::all_of(result.findings,
-                               [&](const Finding& f) { return !is_error(f) || f.code == code; });
-  };
-  const Profile& profile = profile_of(package.framework);
-  const bool for_other_gpus = only(Code::wrong_vendor_build) ||
-                              (only(Code::arch_not_in_build) && has_only_fast_paths(package));
-  if (only(Code::cpu_only_build) || (!profile.recognised && for_other_gpus)) return Severity::note;
-  if (profile.helper && result.verdict() < Verdict::no_gpu) return Severity::warning;
-  return std::nullopt;
-}
-
 /// Ignoring the finding that shows a package to be a bystander does not make it count.
 void excuse_bystander(const std::vector<Case>& cases, const CheckOptions& options,
                       PackageVerdict& result) {
-  const Build& build = cases[0].build;
-  std::optional<Severity> excuse = excuse_for(build, result);
+  const Case& any = cases[0];
+  std::optional<Severity> excuse = excuse_for(any, result.findings);
   const auto own = std::ranges::find(cases, result.gpu, &Case::gpu);
   if (!excuse && result.verdict() < Verdict::no_gpu && !options.ignore.empty() &&
       own != cases.end())
-    excuse = excuse_for(build, judge_case(*own, {}));
-  if (excuse) set_aside(result, *excuse);
+    excuse = excuse_for(any, judge_case(*own, {}).findings);
+  if (excuse) return set_aside(result, *excuse);
+  if (result.verdict() == Verdict::runs && is_unasked_for(any))
+    for (Finding& finding : result.findings) finding.severity = Severity::note;
 }
 
 /// Stands for the GPU that would be used, where that is one of `results` and they differ.
@@ -192,7 +166,8 @@ Verdicts judge_packages(const Catalog& catalog, const Build& build, const Host& 
     const Loads loads = loads_of(build, package, variant);
     const Fact<Backend>& backend = parent ? parent->backend : package.backend;
     const Visibility visible =
-        visible_devices(host, backend.known() ? vendor_of(backend.value) : Vendor::other);
+        visible_devices(host, backend.known() ? vendor_of(backend.value) : Vendor::other,
+                        limits_of(catalog, parent ? *parent : package));
     const std::vector<Case> cases = cases_for(
         {catalog, host, build, package, loads, backend, visible, nullptr, nullptr, options.paste});
 

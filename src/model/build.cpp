@@ -1,5 +1,7 @@
 #include "model/build.h"
 
+#include "base/format.h"
+#include "base/path.h"
 #include "base/version.h"
 
 namespace gpuwhy {
@@ -39,6 +41,13 @@ Installer Build::installer_of(const Package& package) const {
 
 bool Build::image_sets(std::string_view variable) const {
   return image && (image->variables.contains(variable) || variables.contains(variable));
+}
+
+bool is_for_other_release(std::string_view path, const Package& parent) {
+  const std::string name = base_name(std::string(path));
+  const std::string own = parent.name + replace_all(Version(parent.version).head(2), ".", "");
+  return !parent.version.empty() && matches(strf("*[-_]{}[0-9][0-9]*", parent.name), name) &&
+         !matches(strf("*{}[!0-9]*", own), name);
 }
 
 bool is_loader_variable(std::string_view name) {

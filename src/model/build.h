@@ -36,6 +36,35 @@ struct Variant {
   int oldest_driver = 0;  ///< and for older driver branches
 };
 
+/// Where an install differs from its own records.
+struct Damage {
+  enum class Kind {
+    missing,
+    cut_short,
+    unrecorded,    ///< no installer finished installing it
+    other_python,  ///< it lies in the folder of another version of Python
+  };
+  Kind kind = Kind::missing;
+  std::string distribution;
+  std::string path;  ///< the first of `files`
+  uint64_t files = 1;
+  bool fatal = false;  ///< the package cannot be imported, whatever it loads
+};
+GPUWHY_ENUM_NAMES(Damage::Kind, "missing", "cut-short", "unrecorded", "other-python")
+
+/// A library that loads, in a version that the package refuses.
+struct Outdated {
+  std::string path;
+  std::string owner;
+  std::string version;
+  std::string oldest;   ///< that the package accepts
+  std::string feature;  ///< what is refused; empty for all use of the GPU
+};
+
+/// What a package needs in order to compile kernels as it runs.
+enum class Tool { c_compiler, cxx_compiler, python_headers, nvcc, cuda_headers };
+GPUWHY_ENUM_NAMES(Tool, "c-compiler", "c++-compiler", "python-headers", "nvcc", "cuda-headers")
+
 /// A framework, an extension of one, or a lone library.
 struct Package {
   std::string name;
@@ -55,6 +84,10 @@ struct Package {
   /// In the order that it tries them, and empty if it has no choice. `backend` and
   /// `runtime_version` are the first's.
   std::vector<Variant> variants;
+  std::vector<Damage> damage;
+  std::vector<Outdated> outdated;
+  std::vector<Tool> missing_tools;
+  std::string unfamiliar;  ///< why its reader could not tell what this release loads
 
   const std::string& installed_as() const { return distribution.empty() ? name : distribution; }
 };
@@ -67,6 +100,10 @@ std::vector<Backend> backends_of(const Package& package);
 
 /// False if some of its own GPU code could not be read, or is not listed.
 bool is_fully_read(const Package& package);
+
+/// Whether a file is named for another release of `parent`, as addon_torch24.so is beside
+/// torch 2.9.
+bool is_for_other_release(std::string_view path, const Package& parent);
 
 /// What a container image asks of the machine, and brings along.
 struct Image {

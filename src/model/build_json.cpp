@@ -54,6 +54,7 @@ void fields(V& v, Is<Library> auto& x) {
   v.nullable("cuda_version", x.cuda_version);
   if constexpr (kWriting<V>) v("code", total_code(x));
   v("groups", x.groups);
+  if (!kWriting<V> || x.code_object_version) v("code_object_version", x.code_object_version);
   v("kpack_paths", x.kpack_paths);
   v("kernel_files", x.kernel_files);
   if (!kWriting<V> || x.variant) v("variant", x.variant);
@@ -99,6 +100,7 @@ void fields(V& v, Is<Load> auto& x) {
   rare("missing_versions", x.missing_versions);
   rare("alternatives", x.alternatives);
   rare("works_after", x.works_after);
+  if (!kWriting<V> || x.guessed) v("guessed", x.guessed);
   if (!kWriting<V> || x.driver) v("driver", x.driver);
   if (!kWriting<V> || x.variant) v("variant", x.variant);
   if constexpr (!kWriting<V>) {
@@ -115,6 +117,24 @@ void fields(V& v, Is<Variant> auto& x) {
   v("runtime_version", x.runtime_version);
   v("oldest_sm", x.oldest_sm);
   v("oldest_driver", x.oldest_driver);
+}
+
+template <class V>
+void fields(V& v, Is<Damage> auto& x) {
+  v("kind", x.kind);
+  v("distribution", x.distribution);
+  v("path", x.path);
+  v("files", x.files);
+  v("fatal", x.fatal);
+}
+
+template <class V>
+void fields(V& v, Is<Outdated> auto& x) {
+  v("path", x.path);
+  v.nullable("owner", x.owner);
+  v("version", x.version);
+  v("oldest", x.oldest);
+  v.nullable("feature", x.feature);
 }
 
 template <class V>
@@ -143,7 +163,14 @@ void fields(V& v, Is<Package> auto& x) {
   v("providers", x.providers);
   v("requirements", x.requirements);
   v("libraries", x.libraries);
-  if (!kWriting<V> || !x.variants.empty()) v("variants", x.variants);
+  const auto rare = [&](const char* key, auto& value) {
+    if (!kWriting<V> || !value.empty()) v(key, value);
+  };
+  rare("variants", x.variants);
+  rare("damage", x.damage);
+  rare("outdated", x.outdated);
+  rare("missing_tools", x.missing_tools);
+  rare("unfamiliar", x.unfamiliar);
 }
 
 template <class V>

@@ -17,6 +17,7 @@ GPUWHY_ENUM_NAMES(StageState, "failed", "unknown", "assumed", "passed", "skipped
 /// In the order that findings are shown: causes before what can follow from them.
 enum class Code {
   conflicting_packages,
+  install_damaged,
   wrong_vendor_build,
   cpu_only_build,
   platform_mismatch,
@@ -58,6 +59,7 @@ enum class Code {
   known_bad_release,
   linalg_not_in_build,
   jit_headers_missing,
+  jit_toolchain_missing,
   unreadable_file,
   default_gpu_unknown,
   not_checked,

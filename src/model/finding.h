@@ -37,7 +37,8 @@ struct Finding {
   bool leaves_unknown = false;  ///< it is why a verdict cannot be given
   Fix fix;
   std::vector<int> results;
-  Strings libraries;  ///< the sonames that it is about, if they are missing
+  Strings libraries;             ///< the sonames that it is about, if they are missing
+  std::optional<Code> formerly;  ///< the code that an earlier release gave it, for --ignore
 };
 
 using Findings = std::vector<Finding>;

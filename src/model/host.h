@@ -36,6 +36,7 @@ struct Gpu {
   Fact<uint64_t> shared_memory_bytes;  ///< system memory that it may map (GTT)
   Fact<bool> integrated;
   Fact<bool> pcie_atomics;
+  Fact<bool> sram_ecc;  ///< AMD: code can be built for either mode
   std::string uuid;
   std::optional<int> minor;  ///< N of /dev/nvidiaN
   bool excluded = false;     ///< the NVIDIA module was told to leave it alone
@@ -91,6 +92,7 @@ struct NvidiaDriver {
   Fact<bool> can_create_nodes;  ///< root, or the setuid nvidia-modprobe, makes them on first use
   Fact<DriverLibrary> libcuda;
   Fact<DriverLibrary> libnvml;
+  Fact<bool> legacy_containers;  ///< the container toolkit is set to its legacy mode
   Fact<bool> nvswitch;
   Fact<bool> fabric_manager_running;
   Fact<std::string> fabric_manager_version;

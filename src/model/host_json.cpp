@@ -26,6 +26,7 @@ void fields(V& v, Is<Gpu> auto& x) {
   v("shared_memory_bytes", x.shared_memory_bytes);
   v("integrated", x.integrated);
   v("pcie_atomics", x.pcie_atomics);
+  if (!kWriting<V> || x.sram_ecc.known()) v("sram_ecc", x.sram_ecc);
   v.nullable("uuid", x.uuid);
   v("minor", x.minor);
   v("excluded", x.excluded);
@@ -58,6 +59,7 @@ void fields(V& v, Is<NvidiaDriver> auto& x) {
   v("can_create_nodes", x.can_create_nodes);
   v("libcuda", x.libcuda);
   v("libnvml", x.libnvml);
+  if (!kWriting<V> || x.legacy_containers.known()) v("legacy_containers", x.legacy_containers);
   v("nvswitch", x.nvswitch);
   v("fabric_manager_running", x.fabric_manager_running);
   v("fabric_manager_version", x.fabric_manager_version);

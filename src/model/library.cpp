@@ -42,6 +42,20 @@ bool holds(const CodeGroup& group, const Arch& arch, CodeKind kind) {
   });
 }
 
+uint64_t bytes_of(const CodeGroup& group) {
+  uint64_t bytes = 0;
+  for (const CodeEntry& entry : group.entries) bytes += entry.bytes;
+  return bytes;
+}
+
+/// A helper that is compiled with settings of its own, beside the bulk of a package's kernels. Code
+/// such as sm_90a, which serves one GPU only, is a fast path however much there is of it.
+bool is_dwarfed(const CodeGroup& group, const CodeGroup& bulk) {
+  constexpr uint64_t kRatio = 20;
+  return group.containers * kRatio < bulk.containers && bytes_of(group) * kRatio < bytes_of(bulk) &&
+         std::ranges::any_of(bulk.entries, [](const CodeEntry& e) { return !e.code.arch.suffix; });
+}
+
 }  // namespace
 
 bool KernelFiles::serve(const Arch& gpu) const {
@@ -88,17 +102,23 @@ Fit best_fit(const CodeGroup& group, const Arch& gpu) {
 }
 
 std::vector<LibraryGroup> baseline(const std::vector<Library>& libraries, Vendor vendor) {
+  std::vector<LibraryGroup> all;
+  for (const Library& library : libraries)
+    for (const CodeGroup& group : library.groups)
+      if (library.role == Role::primary && !group.stub && breadth(group, vendor).first > 0)
+        all.push_back({&library, &group});
+  if (all.empty()) return all;
+  const CodeGroup& bulk =
+      *std::ranges::max_element(all, {}, [](const auto& g) { return g.group->containers; })->group;
+
   std::vector<LibraryGroup> broadest;
   std::pair<size_t, int> record;
-  for (const Library& library : libraries) {
-    if (library.role != Role::primary) continue;
-    for (const CodeGroup& group : library.groups) {
-      const auto score = breadth(group, vendor);
-      if (group.stub || score.first == 0 || score < record) continue;
-      if (score > record) broadest.clear();
-      record = score;
-      broadest.push_back({&library, &group});
-    }
+  for (const LibraryGroup& candidate : all) {
+    const auto score = breadth(*candidate.group, vendor);
+    if (score < record || is_dwarfed(*candidate.group, bulk)) continue;
+    if (score > record) broadest.clear();
+    record = score;
+    broadest.push_back(candidate);
   }
   return broadest;
 }

@@ -45,9 +45,10 @@ struct Library {
   Role role = Role::primary;
   uint64_t size = 0;
   std::vector<CodeGroup> groups;
-  std::string damage;        ///< why it was not fully read; empty if it was
-  std::string cuda_version;  ///< of the toolkit that compiled it, where the code says
-  Strings kpack_paths;       ///< where a split ROCm build looks for its code
+  std::string damage;           ///< why it was not fully read; empty if it was
+  std::string cuda_version;     ///< of the toolkit that compiled it, where the code says
+  int code_object_version = 0;  ///< of AMD code; 0 if it is compressed, and so was not read
+  Strings kpack_paths;          ///< where a split ROCm build looks for its code
   std::vector<KernelFiles> kernel_files;
   bool denied = false;            ///< the damage is that this user may not read it
   std::optional<size_t> variant;  ///< of its package; none if every variant has it
@@ -68,7 +69,8 @@ struct LibraryGroup {
 };
 
 /// The groups that all of a package's work needs, as opposed to fast paths for a few GPUs: those
-/// with kernels that span the most GPU generations and, on a tie, reach the oldest.
+/// with kernels that span the most GPU generations and, on a tie, reach the oldest. A group
+/// that is tiny beside the largest does not speak for the package.
 std::vector<LibraryGroup> baseline(const std::vector<Library>& libraries, Vendor vendor);
 
 /// The architectures for which every baseline group has code of this kind.

@@ -61,7 +61,7 @@ struct Load {
   std::string winner;
   Via reason = Via::none;
   std::string search_folder;  ///< the LD_LIBRARY_PATH entry that led to the winner
-  std::string owner;          ///< the distribution that installed the winner
+  std::string owner;          ///< the distribution that lists the winner, or the lost file
   std::vector<Rejected> rejected;
   std::string problem;
   bool denied = false;       ///< the problem is that this user may not read it
@@ -71,6 +71,8 @@ struct Load {
   std::string works_after;              ///< Python code that, run first, makes this load succeed
   std::optional<DriverLibrary> driver;  ///< a copy that the build's own search paths put first
   std::optional<size_t> variant;        ///< of its package; none if every variant makes it
+
+  bool guessed = false;  ///< the package names it, and may do without it
 
   bool failed() const { return status >= LoadStatus::missing; }
 };

@@ -56,6 +56,7 @@ struct CudaWheels {
   std::string_view extras;   ///< or these do; {} is CUDA's major version
   std::string_view since;    ///< the first release with those extras
   bool finds_them = true;    ///< with no help from LD_LIBRARY_PATH
+  bool any_cudnn = false;    ///< those extras may bring the newest cuDNN
   std::string_view done_by;  ///< a package whose own wheels serve it, in place of the extras
   /// The major version of the cuDNN that a release from pip brings; 0 if it brings no wheels.
   int (*cudnn_brought)(const std::string& version) = nullptr;
@@ -98,6 +99,7 @@ struct Profile {
   bool probes_in_turn = false;  ///< it logs each driver and GPU that it passes over
   std::optional<KernelCompiler> compiler;
   std::string device_package;         ///< of a ROCm build that is split by GPU: name, then target
+  std::string compares_masks_from;    ///< the release that began to test HIP's mask against ROCr's
   std::string no_rocm_provider_from;  ///< the release that dropped it
 
   CudaWheels cuda_wheels;

@@ -90,9 +90,9 @@ const KernelModule* module_of(const Host& host, Vendor vendor) {
   return find ? find(host) : nullptr;
 }
 
-Visibility visible_devices(const Host& host, Vendor vendor) {
+Visibility visible_devices(const Host& host, Vendor vendor, const RuntimeLimits& limits) {
   const auto list = info_of(vendor).visible;
-  return list ? list(host) : Visibility();
+  return list ? list(host, limits) : Visibility();
 }
 
 Fit runs_on(const GpuCode& code, const Arch& gpu) {

@@ -24,7 +24,7 @@ struct VendorInfo {
   std::string_view usual_groups;   ///< that own its nodes; empty if anyone may open them
   ContainerOptions container;
   const KernelModule* (*module)(const Host&) = nullptr;
-  Visibility (*visible)(const Host&) = nullptr;
+  Visibility (*visible)(const Host&, const RuntimeLimits&) = nullptr;
 };
 
 struct BackendInfo {

@@ -13,45 +13,56 @@ using Candidates = std::vector<Candidate>;
 
 bool is_withheld(Access access) { return access == Access::missing || access == Access::blocked; }
 
-std::optional<size_t> find_by_uuid(const Candidates& all, const std::string& prefix) {
+/// The runtimes read a mask differently. A repeated device makes CUDA hide all, ends ROCR's list,
+/// and is skipped by HIP.
+enum class Runtime { cuda, rocr, hip };
+
+/// HIP takes the first that starts so, and the others only a start that is unique.
+std::optional<size_t> find_by_uuid(const Candidates& all, const std::string& token,
+                                   Runtime runtime) {
+  if (runtime == Runtime::hip && token != "GPU-" + lower(token.substr(4))) return std::nullopt;
   std::optional<size_t> found;
   for (size_t i = 0; i < all.size(); ++i) {
-    if (!all[i].uuid.value_or("").starts_with(prefix)) continue;
+    if (!all[i].uuid.value_or("").starts_with(lower(token))) continue;
+    if (runtime == Runtime::hip) return i;
     if (found) return std::nullopt;
     found = i;
   }
   return found;
 }
 
-/// The runtimes read a mask differently. A repeated device makes CUDA hide all, ends ROCR's list,
-/// and is skipped by HIP.
-enum class Runtime { cuda, rocr, hip };
-
-/// CUDA stops at the first character that is no digit, so "0 1" and "0;1" mean 0.
-std::optional<size_t> parse_index(std::string_view token, Runtime runtime) {
-  return parse_number(
-      runtime == Runtime::cuda ? token.substr(0, token.find_first_not_of("0123456789")) : token);
+/// CUDA stops at the first character that is no digit, so "0 1" and "0;1" mean 0. ROCr reads a C
+/// integer. HIP takes only a number as it would itself print it.
+std::optional<size_t> parse_index(const std::string& token, Runtime runtime) {
+  if (runtime == Runtime::cuda)
+    return parse_number(token.substr(0, token.find_first_not_of("0123456789")));
+  char* end = nullptr;
+  const long index = std::strtol(token.c_str(), &end, 0);
+  if (token.empty() || *end != '\0' || index < 0) return std::nullopt;
+  if (runtime == Runtime::hip && token != std::to_string(index)) return std::nullopt;
+  return static_cast<size_t>(index);
 }
 
 /// A token that names no device ends the list. Where a token cannot be told because we lack the
 /// identifiers that it could name, every device stays and `sure` is cleared.
 Candidates apply_mask(const Candidates& all, std::string_view mask, Runtime runtime, bool& sure) {
+  if (runtime == Runtime::hip && mask.size() > 1 && mask.front() == '"' && mask.back() == '"')
+    mask = mask.substr(1, mask.size() - 2);
+  if (mask.ends_with(',')) mask.remove_suffix(1);
   std::vector<size_t> chosen;
   for (const std::string_view field : split(mask, ',')) {
-    const std::string token = lower(trim(field));
-    std::optional<size_t> index;
-    if (starts_with_any(token, {"gpu-", "mig-"})) {
-      index = find_by_uuid(all, token);
-      const bool could_name_one =
-          token.starts_with("mig-")
-              ? runtime == Runtime::cuda
-              : std::ranges::any_of(all, [](const Candidate& c) { return !c.uuid; });
-      if (!index && could_name_one && chosen.empty()) {
-        sure = false;
-        return all;
-      }
-    } else {
-      index = parse_index(token, runtime);
+    const std::string token(runtime == Runtime::hip ? field : trim(field));
+    // ROCr fails to start on an empty entry, if it reads that far.
+    if (runtime == Runtime::rocr && token.empty() && chosen.size() < all.size()) return {};
+    const bool is_mig = lower(token).starts_with("mig-");
+    const bool is_uuid = is_mig || lower(token).starts_with("gpu-");
+    const auto index = is_uuid ? find_by_uuid(all, token, runtime) : parse_index(token, runtime);
+    const bool could_name_one =
+        is_mig ? runtime == Runtime::cuda
+               : std::ranges::any_of(all, [](const Candidate& c) { return !c.uuid; });
+    if (is_uuid && !index && could_name_one && chosen.empty()) {
+      sure = false;
+      return all;
     }
     if (!index || *index >= all.size()) break;
     if (has(chosen, *index) && runtime == Runtime::cuda) return {};
@@ -119,6 +130,7 @@ Candidates nvidia_devices(const Host& host, Visibility& seen) {
 
 /// Exactly three decimals, within the runtime's own limits.
 std::optional<Arch> parse_override(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
   if (text.find_first_not_of("0123456789.") != std::string_view::npos) return std::nullopt;
   std::vector<int> numbers;
   for (const std::string_view part : split(text, '.'))
@@ -128,11 +140,13 @@ std::optional<Arch> parse_override(std::string_view text) {
   return Arch::amd(numbers[0], numbers[1], numbers[2]);
 }
 
-void apply_override(const Host& host, VisibleDevice& device) {
+void apply_override(const Host& host, const RuntimeLimits& limits, VisibleDevice& device) {
   const std::string general = "HSA_OVERRIDE_GFX_VERSION";
   auto setting = host.variables.find(strf("{}_{}", general, device.node));
-  if (setting == host.variables.end()) setting = host.variables.find(general);
-  if (setting != host.variables.end() && !is_windows(host)) {  // which has no ROCr
+  if (setting == host.variables.end() || !limits.per_gpu_overrides)
+    setting = host.variables.find(general);
+  // Windows has no ROCr, which takes all zeros for no override.
+  if (setting != host.variables.end() && setting->second != "0.0.0" && !is_windows(host)) {
     device.override_variable = setting->first;
     const auto reported = parse_override(setting->second);
     device.override_malformed = !reported;
@@ -163,7 +177,7 @@ Candidates amd_devices(const Host& host, Visibility& seen) {
   for (auto& [index, candidate] : nodes) {
     candidate.device.ordinal = static_cast<int>(devices.size());
     candidate.device.node = cpu_nodes + candidate.device.ordinal;
-    apply_override(host, candidate.device);
+    apply_override(host, seen.limits, candidate.device);
     devices.push_back(candidate);
   }
   // One malformed override stops the runtime, whichever GPU it is for and whatever is masked later.
@@ -175,22 +189,33 @@ Candidates amd_devices(const Host& host, Visibility& seen) {
     other.device.override_malformed = true;
   }
   mask_with(host, "ROCR_VISIBLE_DEVICES", Runtime::rocr, devices, seen);
+  std::erase_if(devices, [&](const Candidate& c) {
+    const bool unknown = c.device.arch && has(seen.limits.unknown_processors, c.device.arch->gfx) &&
+                         c.device.override_variable.empty();
+    if (unknown) add_once(seen.dropped, c.device.gpu);
+    return unknown;
+  });
   const bool has_hip_mask = host.variables.contains("HIP_VISIBLE_DEVICES");
   mask_with(host, has_hip_mask ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", Runtime::hip,
             devices, seen);
   return devices;
 }
 
-Visibility listed_by(Candidates (*list)(const Host&, Visibility&), const Host& host) {
-  Visibility seen;
+Visibility listed_by(Candidates (*list)(const Host&, Visibility&), const Host& host,
+                     const RuntimeLimits& limits) {
+  Visibility seen{limits};
   for (const Candidate& candidate : list(host, seen)) seen.devices.push_back(candidate.device);
   return seen;
 }
 
 }  // namespace
 
-Visibility visible_to_cuda(const Host& host) { return listed_by(nvidia_devices, host); }
+Visibility visible_to_cuda(const Host& host, const RuntimeLimits&) {
+  return listed_by(nvidia_devices, host, {});
+}
 
-Visibility visible_to_rocm(const Host& host) { return listed_by(amd_devices, host); }
+Visibility visible_to_rocm(const Host& host, const RuntimeLimits& limits) {
+  return listed_by(amd_devices, host, limits);
+}
 
 }  // namespace gpuwhy

@@ -14,7 +14,15 @@ struct VisibleDevice {
   int node = 0;     ///< its N in HSA_OVERRIDE_GFX_VERSION_N
 };
 
+/// What an older HIP runtime lacks.
+struct RuntimeLimits {
+  Strings unknown_processors;
+  bool per_gpu_overrides = true;
+};
+
 struct Visibility {
+  RuntimeLimits limits;
+  std::vector<size_t> dropped;  ///< GPUs that the runtime does not know, and so does not list
   std::vector<VisibleDevice> devices;  ///< in the runtime's order; the first is the default
   /// False where CUDA's "fastest first" order decides between unlike GPUs. `devices` then holds
   /// every GPU that could be visible.
@@ -22,10 +30,10 @@ struct Visibility {
   std::string hidden_by;  ///< the variable that left nothing, if one did
 };
 
-Visibility visible_devices(const Host& host, Vendor vendor);
+Visibility visible_devices(const Host& host, Vendor vendor, const RuntimeLimits& limits = {});
 
 /// For the table of vendors.
-Visibility visible_to_cuda(const Host& host);
-Visibility visible_to_rocm(const Host& host);
+Visibility visible_to_cuda(const Host& host, const RuntimeLimits&);
+Visibility visible_to_rocm(const Host& host, const RuntimeLimits& limits);
 
 }  // namespace gpuwhy

@@ -27,6 +27,9 @@ class ArchiveTree final : public Tree {
   /// Fails if some member could not be read since.
   Result<void> fault() const { return members_->fault(); }
 
+  /// Tests the checksums of the zip members that no reader has unpacked.
+  Result<void> verify();
+
   bool is_live() const override { return false; }
   Result<FileInfo> stat(const std::string& path) const override;
   Result<std::unique_ptr<ByteSource>> open(const std::string& path) const override;
@@ -66,6 +69,7 @@ class ArchiveTree final : public Tree {
   std::shared_ptr<Members> members_;
   std::deque<Folder> folders_{1};
   Strings links_;
+  std::vector<std::pair<uint32_t, std::string>> zipped_;
   uint16_t layer_ = 0;
   std::set<uint32_t> cleared_;  // folders that hold nothing of lower layers
   uint64_t entries_ = 0;

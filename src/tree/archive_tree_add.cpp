@@ -1,6 +1,7 @@
 // Adding archives. Layers follow the OCI image specification's layer.md.
 #include <climits>
 
+#include "base/parallel.h"
 #include "base/path.h"
 #include "formats/zip.h"
 #include "tree/archive_tree.h"
@@ -96,6 +97,7 @@ Result<void> ArchiveTree::add_entry(const TarEntry& entry, Members::Stream& stre
     links_.push_back(entry.link);
   } else if (entry.kind == file) {
     node = {.kind = FileKind::file, .index = members_->add(stream, entry.at, entry.size)};
+    if (stream.crc) zipped_.emplace_back(node.index, path);
   }
   if (entry.kind != hard_link) node.mode = static_cast<uint16_t>(entry.mode);
   node.layer = layer_;
@@ -128,6 +130,14 @@ Result<void> ArchiveTree::add_archive(SharedSource packed, Progress& progress) {
 
 Result<void> ArchiveTree::add_layer(SharedSource packed, bool can_seek, Progress& progress) {
   return add_tar(std::move(packed), true, can_seek, progress);
+}
+
+Result<void> ArchiveTree::verify() {
+  std::vector<Result<void>> outcomes(zipped_.size());
+  parallel_for(zipped_.size(), [&](size_t i) { outcomes[i] = members_->verify(zipped_[i].first); });
+  for (size_t i = 0; i < zipped_.size(); ++i)
+    if (!outcomes[i]) return fail("{}: {}", zipped_[i].second, outcomes[i].error().message);
+  return {};
 }
 
 Result<void> ArchiveTree::add_zip(const SharedSource& zip,

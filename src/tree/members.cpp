@@ -37,6 +37,7 @@ Result<void> check_crc(Members::Stream& stream, uint32_t crc) {
   if (!stream.crc) return {};
   stream.data.rest();
   if (*stream.crc != crc) return fail("its checksum is wrong");
+  stream.crc.reset();
   return {};
 }
 
@@ -99,6 +100,20 @@ Result<void> Members::spool(Member& member, const std::string& path) {
   kept_bytes_ += kept.memory();
   member.kept = std::make_unique<KeptRanges>(std::move(kept));
   return {};
+}
+
+Result<void> Members::verify(uint32_t index) {
+  constexpr uint64_t kBlock = 1 << 20;
+  const Member& member = members_[index];
+  if (!member.stream->crc) return {};
+  std::string block;
+  uint32_t crc = 0;
+  for (uint64_t done = 0; done < member.size; done += kBlock) {
+    block.resize(std::min(kBlock, member.size - done));
+    GPUWHY_CHECK(read_all(member.stream->data, done, block));
+    crc = update_crc(crc, block);
+  }
+  return check_crc(*member.stream, crc);
 }
 
 Result<void> Members::read_ahead(uint32_t index, const std::string& path) {

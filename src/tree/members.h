@@ -22,7 +22,7 @@ class Members : public std::enable_shared_from_this<Members> {
   struct Stream {
     Unpacker data;
     bool seeks = false;           ///< its members are read in place
-    std::optional<uint32_t> crc;  ///< of a stream that is one member
+    std::optional<uint32_t> crc;  ///< of a stream that is one member, until it has been tested
   };
 
   explicit Members(ReadAhead forecast) : forecast_(forecast) {}
@@ -35,6 +35,10 @@ class Members : public std::enable_shared_from_this<Members> {
   uint64_t size(uint32_t index) const { return members_[index].size; }
   std::unique_ptr<ByteSource> open(uint32_t index, std::string path);
   Result<void> fill(uint32_t index, const std::string& path, uint64_t at, std::span<std::byte> out);
+
+  /// Tests the checksum of a member that no reader has unpacked. Not for use beside readers, but
+  /// safe for several members at once.
+  Result<void> verify(uint32_t index);
 
   /// The first failure to read a member. Readers take one for a damaged file, and go on.
   Result<void> fault() const { return fault_; }

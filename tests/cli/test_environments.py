@@ -147,6 +147,7 @@ def test_an_editable_install_is_followed(env, tmp_path, style):
     env.add_torch()
     (tmp_path / "checkout").mkdir()
     shutil.move(env.site / "torch", tmp_path / "checkout")
+    write(env.site / "torch-2.10.0.dist-info/RECORD", "torch.pth,,\n")
     if style == "pth":
         write(env.site / "torch.pth", f"# comment\nimport os\n{tmp_path}/checkout\n")
     else:
@@ -162,6 +163,7 @@ def test_a_damaged_library_is_named_with_its_offset_and_the_rest_is_judged(env):
     library(env.site / "solver/core.so", fatbin(80))
     env.register("solver", "1.0")
     os.truncate(env.site / "torch/lib/libtorch_cuda.so", 5000)
+    env.register("torch", "2.10.0")  # so that no record shows it to have been longer
     report = check(env.path, "--gpu", "A100")
     assert verdicts(report) == {"torch": "unknown", "solver": "runs"}
     assert (

@@ -237,7 +237,8 @@ def test_tags_are_separate_targets_and_one_can_be_named(base, tmp_path):
 def test_what_the_image_requires_of_the_driver(base, tmp_path, gpu, driver, more, expected):
     image = oci(tmp_path / "image", [base], [REQUIRE, *more])
     report = check(image, "--gpu", gpu, "--driver", driver)
-    assert codes(report) == codes(report, "error") == expected
+    assert codes(report) == expected
+    assert "image-requirement" not in codes(report, "error")
     saved = write(tmp_path / "manifest.json", run("inspect", image, "--json").stdout)
     assert check(saved, "--gpu", gpu, "--driver", driver)["findings"] == report["findings"]
 
@@ -255,12 +256,13 @@ def test_a_requirement_that_turns_on_an_unknown_brand_is_only_a_warning(base, tm
         ("A100", "470.82", [470, 535], []),
         ("A100", "470.82", [535], ["driver-too-old"]),
         ("A100", "580.65", [470, 535], []),
+        ("A100", "450.80", [470, 535], ["driver-too-old"]),
         ("RTX 3090", "470.82", [470, 535], ["driver-too-old", "driver-library-mismatch"]),
         ("RTX 3090", "580.65", [470, 535], []),
     ],
 )
 def test_bundled_compat_libraries(base, tmp_path, gpu, driver, branches, expected):
-    note = json.dumps({"Format": 1, "CUDA Version": "12.8", "Driver": branches})
+    note = json.dumps({"format": 1, "CUDA Version": "12.8", "driver": branches})
     assembly = f".section .note.cuda.fwd_compatibility; .ascii {json.dumps(note)}; .text"
     source = f"__asm__({json.dumps(assembly)});"
     compat = library(tmp_path / "libcuda.so.1", source=source).read_bytes()

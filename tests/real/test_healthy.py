@@ -5,7 +5,8 @@ import re
 
 import pytest
 from support.gpuwhy import check, codes, document, run
-from support.packages import OPEN_CUDA_SESSION, python, real, site
+from support.packages import python, real, site
+from support.survey_installs import OPEN_CUDA_SESSION
 
 pinned = pytest.mark.pinned
 TORCH = [pytest.param("torch-2.10", marks=pinned), "torch-newest", "conda-torch", "torch-ext"]

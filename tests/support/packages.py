@@ -11,6 +11,7 @@ import pytest
 
 from support.gpuwhy import clean_environment
 from support.images import system_root
+from support.survey_installs import INSTALLS
 
 CACHE = Path(
     os.environ.get("GPUWHY_CACHE")
@@ -32,10 +33,8 @@ INSTALLER_VARIABLES = {
 
 # The Python that each needs at least, and its requirements.
 FROM_PYPI = {
-    "torch-2.10": ((3, 10), "torch==2.10.0 torchvision==0.25.0 torchaudio==2.10.0"),
     "torch-newest": ((3, 11), "torch"),
     "torch-2.5": ((3, 9), "torch==2.5.1 numpy setuptools"),
-    "torch-ext": ((3, 10), "torch==2.10.0 bitsandbytes==0.50.2 xformers==0.0.34"),
     "ort-gpu": ((3, 11), "onnxruntime-gpu[cuda,cudnn]==1.32.0"),
     "ort-migraphx": ((3, 10), "onnxruntime-migraphx==1.27.1"),
     "ort-rocm": ((3, 10), "onnxruntime-rocm==1.22.2.post3 numpy"),
@@ -54,6 +53,10 @@ FROM_CONDA = {
     "cuobjdump": "cuda-cuobjdump>=13",  # 12 drops the suffix of sm_90a in what 13 compiled
     "cuda-stubs": "cuda-driver-dev",
     "python-3.12": "python=3.12",
+    "hip-6.3": "hip-runtime-amd=6.3.3",
+    "hip-6.0": "hip-runtime-amd=6.0.2",
+    "cuda-compat": "cuda-compat-impl=595.45.04",
+    "nvjitlink": "libnvjitlink=13.0 cuda-nvcc-tools=13.0",
     "conda-nvcc": "cuda-nvcc cuda-cudart-dev cuda-version=12.9",
 }
 WHEELS = {"torch-wheel": "torch==2.10.0", "torchvision-wheel": "torchvision==0.25.0"}
@@ -63,18 +66,9 @@ FROM_DEBIAN = {
 }
 
 
-# A provider that fails to load is only logged. With no GPU, the driver's own error may remain.
-OPEN_CUDA_SESSION = """
-import os, tempfile, onnxruntime, onnxruntime.datasets
-log, stderr = tempfile.TemporaryFile("w+"), os.dup(2)
-os.dup2(log.fileno(), 2)
-model = onnxruntime.datasets.get_example("mul_1.onnx")
-onnxruntime.InferenceSession(model, providers=["CUDAExecutionProvider"])
-os.dup2(stderr, 2)
-log.seek(0)
-text = log.read()
-assert "Failed to load library" not in text, text
-"""
+for _name, _install in INSTALLS.items():
+    _table = {"pypi": FROM_PYPI, "conda": FROM_CONDA, "debian": FROM_DEBIAN}[_install.source]
+    _table[_name] = ((3, 12), _install.requirements) if _table is FROM_PYPI else _install.requirements
 
 
 def install(*command):
@@ -83,7 +77,10 @@ def install(*command):
 
 def make_venv(path, requirements, python=sys.executable):
     install(UV, "venv", "-q", "--clear", "-p", python, path)
-    install(UV, "pip", "install", "-q", "-p", path, *requirements.split())
+    resolved, _, forced = requirements.partition(" + ")
+    install(UV, "pip", "install", "-q", "-p", path, *resolved.split())
+    if forced:
+        install(UV, "pip", "install", "-q", "-p", path, "--no-deps", *forced.split())
     return path
 
 
@@ -108,7 +105,7 @@ def fetch(name, path):
             pytest.skip("needs micromamba, mamba or conda")
         variables = {
             "MAMBA_ROOT_PREFIX": str(CACHE / "mamba"),
-            "CONDA_OVERRIDE_CUDA": "13.0" if name == "cuobjdump" else "12.9",
+            "CONDA_OVERRIDE_CUDA": "13.2" if name in ("cuobjdump", "cuda-compat", "nvjitlink") else "12.9",
             **os.environ,
         }
         subprocess.run(
@@ -156,6 +153,8 @@ def fetch(name, path):
             install(path / "bin/pip", "install", "-q", *requirements.split())
         else:
             make_venv(path, requirements, python)
+        if name in INSTALLS and INSTALLS[name].without:
+            install(UV, "pip", "uninstall", "-q", "-p", path, INSTALLS[name].without)
 
 
 def real(name):

@@ -9,16 +9,14 @@ import sys
 import zipfile
 from pathlib import Path
 
+from support.fatbins import container, entry
+
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
-def fatbin(*sms):
-    """One container with a cubin for each. A payload that is not ELF counts as having kernels."""
-    entry = struct.Struct("<HHIQIIHHIQQQQ")
-    body = b"".join(
-        entry.pack(2, 0x101, 64, 8, 0, 0, 0, 0, sm, 0, 0x11, 0, 0) + b"kernels!" for sm in sms
-    )
-    return {".nv_fatbin": struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body}
+def fatbin(*sms, containers=1):
+    """Containers with a cubin for each."""
+    return {".nv_fatbin": container(entry("cubin", str(sm)) for sm in sms) * containers}
 
 
 def bundle(*targets):

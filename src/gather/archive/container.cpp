@@ -1,6 +1,7 @@
 #include "gather/archive/container.h"
 
 #include "base/path.h"
+#include "base/version.h"
 #include "gather/archive/container_software.h"
 #include "gather/loader/driver_library.h"
 
@@ -19,7 +20,8 @@ void read_compat_library(const Tree& root, Image& image) {
     const Section* section = elf.section(".note.cuda.fwd_compatibility");
     return section ? elf.contents(*section) : std::string();
   });
-  image.compat_branches = words(before(after(note.value_or(""), "\"Driver\""), "]"), ":[, \t\r\n");
+  image.compat_branches =
+      words(before(after(lower(note.value_or("")), "\"driver\""), "]"), ":[, \t\r\n");
 }
 
 Image read_image_facts(const Tree& root, const StringMap& variables) {
@@ -32,6 +34,10 @@ Image read_image_facts(const Tree& root, const StringMap& variables) {
         !waived && !trim(value).empty())
       image.requirements[name] = value;
   }
+  // The legacy hook makes a requirement of its own for an image that has only CUDA_VERSION.
+  if (const Version cuda(lookup(variables, "CUDA_VERSION"));
+      !cuda.empty() && !waived && !variables.contains("NVIDIA_REQUIRE_CUDA"))
+    image.requirements["CUDA_VERSION"] = "cuda>=" + cuda.head(2);
   read_compat_library(root, image);
   return image;
 }

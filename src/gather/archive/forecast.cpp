@@ -11,10 +11,13 @@ namespace {
 bool is_metadata(const std::string& path, const std::string& name) {
   if (name == "__init__.py")
     return parent_of(parent_of(path)).ends_with("-packages") || contains(path, "/jax_plugins/");
-  return one_of(name, {"METADATA", "PKG-INFO", "RECORD", "INSTALLER", "WHEEL", "top_level.txt",
-                       "pyvenv.cfg", "ld.so.cache", "ld.so.preload", "version.py", "version.json",
-                       "version", "_rocm_init.py", "build_info.py", "build_and_package_info.py",
-                       "macros.h", "Config.h", "CUDAConfig.h", "HIPConfig.h"}) ||
+  return one_of(name, {"METADATA",      "PKG-INFO",      "RECORD",
+                       "INSTALLER",     "WHEEL",         "top_level.txt",
+                       "pyvenv.cfg",    "ld.so.cache",   "ld.so.preload",
+                       "version.py",    "version.json",  "version",
+                       "_rocm_init.py", "build_info.py", "build_and_package_info.py",
+                       "_wheel.json",   "macros.h",      "Config.h",
+                       "CUDAConfig.h",  "HIPConfig.h"}) ||
          name.ends_with(".pth") || name.ends_with(".egg-info") ||
          name.starts_with("__editable__") || path.ends_with("/_extension/utils.py");
 }
@@ -27,9 +30,9 @@ bool wants(const std::string& path) {
 
 /// Their strings hold build settings, names to load, or the loader's own folders.
 bool is_searched(const std::string& name) {
-  return starts_with_any(name,
-                         {"libtorch_cpu", "libtorch_python", "libonnxruntime", "onnxruntime_pybind",
-                          "libctranslate2", "ld-", "libc.so", "libc-2"});
+  return starts_with_any(
+      name, {"libtorch_cpu", "libtorch_python", "libonnxruntime", "onnxruntime_pybind",
+             "libctranslate2", "lib_lightgbm", "taichi_python", "ld-", "libc.so", "libc-2"});
 }
 
 void touch(const ByteSource& file, uint64_t at, uint64_t size) {

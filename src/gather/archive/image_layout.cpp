@@ -99,10 +99,20 @@ Result<std::vector<ChosenImage>> list_indexed(const Tree& layout, const std::str
   return images;
 }
 
+/// A small layer of zeros reads as an empty archive, of which there are two: the bare end marker,
+/// and that padded to a record.
+bool is_zeroed(const ByteSource& file, const std::string& digest) {
+  constexpr size_t kDigest = 64;
+  return digest.size() == kDigest && !starts_with_any(digest, {"5f70bf18a086", "84ff92691f90"}) &&
+         file.get<uint64_t>(0, "layer") == 0;
+}
+
 Result<SharedSource> open_layer(const Tree& layout, const Blob& layer) {
   GPUWHY_TRY(file, layout.open(layer.path));
   if (file->size() < layer.size.value_or(0))
     return fail("truncated: it stops at byte {} of {}", file->size(), layer.size.value_or(0));
+  if (is_zeroed(*file, base_name(layer.path)))
+    return fail("it holds only zeros, which is not what its digest stands for");
   return std::move(file);
 }
 

@@ -44,7 +44,8 @@ Result<Build> read_set(const SurveyOptions& options, std::span<const Wheel> whee
                                   .cpu = cpu.empty() ? options.cpu : cpu,
                                   .uninstalled = true},
                                  environment);
-  if (const auto whole = tree.fault(); !whole) return fail("{}: {}", target, whole.error().message);
+  if (const auto whole = tree.fault().and_then([&] { return tree.verify(); }); !whole)
+    return fail("{}: {}", target, whole.error().message);
   build.target = target;
   if (cpu.empty()) build.cpu.set_unknown("it is for any CPU");
   return build;

@@ -45,6 +45,9 @@ void add_node(const Tree& tree, const std::string& folder, const Properties& nod
   if (const int target = node.small("gfx_target_version"))
     gpu.arch.set(Arch::amd(target / 10000, target / 100 % 100, target % 100), source);
 
+  constexpr uint64_t kSramEcc = 0x04000000;
+  if (node["capability"]) gpu.sram_ecc.set((node["capability"] & kSramEcc) != 0, source);
+
   Device device{.index = parse_int(base_name(folder)).value_or(0)};
   if (node.small("drm_render_minor")) device.render_minor = node.small("drm_render_minor");
   if (const int per_unit = node.small("simd_per_cu"))

@@ -134,6 +134,12 @@ void read_fabric_manager(const Tree& tree, Host& host) {
   }
 }
 
+void read_container_mode(const Tree& tree, NvidiaDriver& driver) {
+  const char* path = "/etc/nvidia-container-runtime/config.toml";
+  const std::string mode = lookup(parse_pairs(tree.text(path), '='), "mode");
+  if (contains(mode, "legacy")) driver.legacy_containers.set(true, path);
+}
+
 }  // namespace
 
 void read_nvidia(const Tree& tree, const StringMap& variables, Host& host) {
@@ -142,6 +148,7 @@ void read_nvidia(const Tree& tree, const StringMap& variables, Host& host) {
   if (host.system.wsl.is(true)) read_wsl(tree, host);
   read_libraries(tree, variables, host);
   read_fabric_manager(tree, host);
+  read_container_mode(tree, host.nvidia);
 
   // Where the module's version is hidden, the library that a container runtime brought has it.
   NvidiaDriver& driver = host.nvidia;

@@ -14,6 +14,14 @@ Result<Outline> outline_elf(const ByteSource& file) {
   return outline;
 }
 
+bool is_wreck_of_elf(const ByteSource& file) {
+  const std::string start =
+      file.read(0, std::min<uint64_t>(SELFMAG, file.size()), "magic number").value_or("");
+  if (start.find_first_not_of('\0') == std::string::npos) return true;
+  const auto identity = identify_elf(file);
+  return std::string_view(ELFMAG).starts_with(start) && (!identity || identity->is_64_little);
+}
+
 Result<Strings> imports_of_elf(const ByteSource& file) {
   GPUWHY_TRY(elf, Elf::open(file));
   GPUWHY_TRY(dynamic, read_dynamic(elf));
@@ -26,6 +34,7 @@ constexpr std::array kFormats{
         .system = "Linux",
         .module_suffix = ".so",
         .outline = outline_elf,
+        .is_wreck = is_wreck_of_elf,
         .imports = imports_of_elf,
         .gpu_code = scan_gpu_code,
         .start = [](Process& process,

@@ -18,6 +18,8 @@ struct BinaryFormat {
   std::string_view system;         ///< its name, for a message
   std::string_view module_suffix;  ///< of Python's compiled modules
   Result<Outline> (*outline)(const ByteSource&) = nullptr;
+  /// For a file with no outline: whether it is what is left of one, and not something else.
+  bool (*is_wreck)(const ByteSource&) = nullptr;
   Result<Strings> (*imports)(const ByteSource&) = nullptr;  ///< the libraries that it needs
   GpuCodeScan (*gpu_code)(const ByteSource&) = nullptr;
   Attempt (*start)(Process&, const std::string& program) = nullptr;

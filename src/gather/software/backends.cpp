@@ -48,16 +48,22 @@ void fill_backend_from_loads(const Catalog& catalog, const Parts& parts, Fact<Ba
   }
 }
 
-void fill_runtime(const Parts& parts, Variant& variant) {
+void fill_runtime(const Tree& tree, const Parts& parts, Variant& variant) {
   if (!variant.backend.is(Backend::rocm))
     for (const Library* library : parts.libraries)
       if (!library->cuda_version.empty())
         variant.runtime_version.fill(library->cuda_version, library->path);
-  for (const Load* load : parts.loads)
-    if (library_stem(load->soname) == info_of(variant.backend.value).runtime_library &&
-        !library_version(load->soname).empty())
+  for (const Load* load : parts.loads) {
+    if (library_stem(load->soname) != info_of(variant.backend.value).runtime_library) continue;
+    // What HIP can do depends on the release that is loaded, which the file's full name gives.
+    const std::string file = load->winner.empty() ? "" : tree.real_path(load->winner).value_or("");
+    if (const Version hip(library_version(file));
+        variant.backend.is(Backend::rocm) && hip.size() > 2)
+      variant.runtime_version.fill(hip.head(2), file);
+    if (!library_version(load->soname).empty())
       variant.runtime_version.fill(Version(library_version(load->soname)).head(1),
                                    needed_by(*load));
+  }
 }
 
 bool names_gpu_runtime(std::string_view text) {
@@ -144,7 +150,7 @@ void settle_backends(const Survey& survey, Package& package) {
     }
   }
   for (size_t i = 0; i < variants.size(); ++i)
-    fill_runtime(parts_of(survey.build, package, i), variants[i]);
+    fill_runtime(survey.tree, parts_of(survey.build, package, i), variants[i]);
   package.backend = variants[0].backend;
   package.runtime_version = variants[0].runtime_version;
   if (variants.size() > 1) return;

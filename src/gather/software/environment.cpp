@@ -72,6 +72,16 @@ void add_site_folder(const Tree& tree, const std::string& folder, Strings& searc
       if (!starts_with_any(line, {"#", "import ", "import\t"})) add(path_join(folder, trim(line)));
 }
 
+/// Where a venv's Python has been upgraded beneath it, its packages stay in the old version's
+/// folder.
+Strings stranded_folders(const Tree& tree, const std::string& prefix, const Strings& own) {
+  for (const std::string& folder : own)
+    for (const std::string& info : tree.glob(folder, "*.dist-info"))
+      if (!starts_with_any(base_name(info), {"pip-", "setuptools-", "wheel-", "gpuwhy-"}))
+        return {};
+  return site_folders(tree, prefix, "", false);
+}
+
 Environment from_prefix(const Tree& tree, const std::string& prefix, const std::string& executable,
                         const StringMap& variables) {
   Environment environment{TargetKind::python, {prefix, executable}};
@@ -85,6 +95,7 @@ Environment from_prefix(const Tree& tree, const std::string& prefix, const std::
     if (folder.starts_with('/') && tree.is_folder(folder))
       add_once(python.search_path, tree.tidy(folder));
   Strings folders = is_venv ? site_folders(tree, prefix, version, false) : Strings();
+  const Strings stranded = is_venv ? stranded_folders(tree, prefix, folders) : Strings();
   if (!is_venv || lower(lookup(config, "include-system-site-packages")) == "true") {
     const std::string home = lookup(variables, "HOME");
     if (!home.empty() && !version.empty() && lookup(variables, "PYTHONNOUSERSITE").empty())
@@ -92,6 +103,7 @@ Environment from_prefix(const Tree& tree, const std::string& prefix, const std::
     const std::string base = is_venv ? parent_of(lookup(config, "home")) : prefix;
     append(folders, site_folders(tree, base, version, true));
   }
+  append(folders, stranded);
   for (const std::string& folder : folders) add_site_folder(tree, folder, python.search_path);
 
   python.installer = Installer::pip;

@@ -25,6 +25,21 @@ void note_glibc_needed(const Mapped& mapped, const Strings& system_folders,
   }
 }
 
+/// The distribution that lists a library of this name, where that is gone.
+std::string loser_of(const Survey& survey, const std::string& soname) {
+  for (const auto& [path, owner] : survey.site.libraries_named(base_name(soname)))
+    if (owner->distribution.installer <= Installer::uv && !survey.tree.exists(path))
+      return owner->distribution.name;
+  return {};
+}
+
+/// "9.10.2.21" of "<10.0,>=9.10.2.21".
+std::string lower_limit(const std::string& limits) {
+  for (const std::string& limit : words(limits, ", ()"))
+    if (starts_with_any(limit, {">=", "==", "~="})) return limit.substr(2);
+  return {};
+}
+
 }  // namespace
 
 Importer::Importer(Survey& survey, Package& package)
@@ -54,10 +69,12 @@ bool Importer::record(Attempt attempt, const LoadOptions& options) {
     load.package = package_.name;
     load.variant = variant_;
     load.need = std::max(load.need, options.need);
+    load.guessed = options.guessed && load.failed();
     if (load.feature.empty()) load.feature = options.feature;
     if (load.missing_symbols.size() > kMostSymbols) load.missing_symbols.resize(kMostSymbols);
     if (const Installed* owner = survey_.site.owner_of(load.winner))
       load.owner = owner->distribution.name;
+    if (load.status == LoadStatus::missing) load.owner = loser_of(survey_, load.soname);
     survey_.build.loads.push_back(std::move(load));
   }
   if (!succeeded && options.need == Need::import) ok_ = false;
@@ -152,7 +169,29 @@ void Importer::load_cudnn_parts() {
   }
   for (const char* engine : {"engines_precompiled", "engines_runtime_compiled", "heuristic"})
     if (const Mapped* graph = process_.find("libcudnn_graph.so*"))
-      try_load(strf("libcudnn_{}.so.{}", engine, major), {.caller = graph->path, .lazy = true});
+      load(strf("libcudnn_{}.so.{}", engine, major), {.need = Need::feature,
+                                                      .feature = "convolutions",
+                                                      .caller = graph->path,
+                                                      .lazy = true,
+                                                      .guessed = true});
+}
+
+void Importer::refuse_older_cudnn(const Installed* installed, std::string feature) {
+  const Mapped* cudnn = process_.find("libcudnn.so*");
+  if (!cudnn || !installed) return;
+  Outdated copy{.path = survey_.tree.tidy(cudnn->path), .feature = std::move(feature)};
+  copy.version = library_version(survey_.tree.real_path(copy.path).value_or(""));
+  if (const Installed* owner = survey_.site.owner_of(copy.path)) {
+    copy.owner = owner->distribution.name;
+    if (survey_.catalog.is_vendor_wheel(copy.owner)) copy.version = owner->distribution.version;
+  }
+  for (const std::string& line : survey_.site.requirements(*installed))
+    if (const auto wanted = parse_requirement(line);
+        wanted && wanted->name.starts_with("nvidia-cudnn-cu"))
+      copy.oldest = Version(lower_limit(wanted->limits)).head(2);
+  const Version found(copy.version);
+  if (found.size() > 1 && found.shares(Version(copy.oldest), 1) && found < Version(copy.oldest))
+    package_.outdated.push_back(std::move(copy));
 }
 
 void Importer::load_driver(const std::string& caller) {

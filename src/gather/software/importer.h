@@ -11,6 +11,7 @@ struct LoadOptions {
   std::string caller;   ///< the loaded library that calls dlopen
   bool global = false;
   bool lazy = false;
+  bool guessed = false;  ///< as in Load
 };
 
 class Importer {
@@ -46,6 +47,8 @@ class Importer {
 
   /// The parts that cuDNN opens for its first convolution, if cuDNN is loaded.
   void load_cudnn_parts();
+  /// Notes a cuDNN that is older than the one that `installed` asks for, and so was built against.
+  void refuse_older_cudnn(const Installed* installed, std::string feature = "");
   /// The driver library, as the CUDA runtime opens it from `caller`.
   void load_driver(const std::string& caller);
   /// Marks the point that packages imported on top of this one start from.

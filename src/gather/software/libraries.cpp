@@ -139,8 +139,9 @@ Library read_library(const Tree& tree, const BinaryFormat& format, const std::st
 
 Outline outline_of(const Tree& tree, const BinaryFormat& format, const std::string& path) {
   const auto file = tree.open(path);
-  if (file) return format.outline(**file).value_or(Outline());
-  return {.damaged = file.error().denied() && is_library_name(base_name(path))};
+  const bool is_library = is_library_name(base_name(path));
+  if (!file) return {.damaged = is_library && file.error().denied()};
+  return format.outline(**file).value_or(Outline{.damaged = is_library && format.is_wreck(**file)});
 }
 
 Strings imports_of(const Tree& tree, const BinaryFormat& format, const std::string& path) {

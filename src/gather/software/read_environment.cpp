@@ -17,7 +17,7 @@ Build read_environment(const SurveyOptions& options, const Environment& environm
   // Those that others are imported on top of come first.
   for (const auto read : {read_torch, read_torch_companions, read_bitsandbytes, read_onnxruntime,
                           read_ctranslate2, read_jax, read_tensorflow, read_cupy, read_llama_cpp,
-                          read_other_packages, read_rest_of_wheels})
+                          read_listed_packages, read_other_packages, read_rest_of_wheels})
     read(survey);
   survey.finish();
   return build;

@@ -49,6 +49,12 @@ void add_file(Survey& survey, const std::string& path, const std::string& name,
   for (auto i = static_cast<size_t>(own - mapped.begin()); i < mapped.size() && !has_own_code; ++i)
     if (!survey.catalog.vendor_library(mapped[i].path) && survey.has_gpu_code(mapped[i].path))
       add_library(survey, package, mapped[i].path, Role::primary);
+  // A wrapper, such as hipRAND, has no kernels but those of the library that it wraps.
+  if (!has_own_code && survey.catalog.vendor_library(path) && object && object->dynamic)
+    for (const std::string& needed : object->dynamic->needed)
+      if (const Mapped* wrapped = importer.process().find(needed);
+          wrapped && survey.catalog.vendor_library(needed) && survey.has_gpu_code(wrapped->path))
+        add_library(survey, package, wrapped->path, Role::compute);
   if (importer.process().find("libggml.so*"))
     load_ggml_backends(survey, importer, {parent_of(path)});
   const bool cuda =

@@ -152,15 +152,20 @@ std::string Site::module_folder(const std::string& name) const {
     if (tree_.exists(strf("{}/{}/__init__.py", folder, name))) return path_join(folder, name);
   if (const std::string mapped = lookup(editable_modules_, name); tree_.is_folder(mapped))
     return mapped;
+  // One that has lost its files, or that this user may not enter.
+  for (const std::string& folder : python_.search_path)
+    if (claims_.contains(strf("{}/{}/__init__.py", folder, name))) return path_join(folder, name);
   return {};
 }
 
 std::string Site::extension(const std::string& folder, const std::string& name) const {
-  Strings tagged = tree_.glob(folder, name + ".cpython-*.so");
+  Strings tagged = listed(folder, name + ".cpython-*.so");
   for (const std::string& path : tagged)
     if (python_tag_of(base_name(path)) == python_.version.value) return path;
   for (const char* suffix : {".abi3.so", ".so"})
-    if (const std::string path = path_join(folder, name + suffix); tree_.exists(path)) return path;
+    if (const std::string path = path_join(folder, name + suffix);
+        tree_.exists(path) || (tagged.empty() && claims_.contains(path)))
+      return path;
   return tagged.empty() ? path_join(folder, name + ".so") : tagged[0];
 }
 
@@ -168,6 +173,42 @@ Strings Site::glob(std::string_view pattern) const {
   Strings found;
   for (const std::string& folder : python_.search_path) append(found, tree_.glob(folder, pattern));
   return found;
+}
+
+Strings Site::listed(const std::string& folder, std::string_view pattern) const {
+  Strings paths = tree_.glob(folder, pattern);
+  if (!paths.empty()) return paths;
+  for (auto claim = claims_.lower_bound(folder + "/");
+       claim != claims_.end() && is_under(claim->first, folder); ++claim) {
+    const std::string inner = claim->first.substr(folder.size() + 1);
+    if (matches(pattern, inner) &&
+        std::ranges::count(pattern, '/') == std::ranges::count(inner, '/'))
+      paths.push_back(claim->first);
+  }
+  return paths;
+}
+
+std::vector<std::pair<std::string, const Installed*>> Site::libraries_named(
+    std::string_view name) const {
+  std::vector<std::pair<std::string, const Installed*>> found;
+  for (const auto& [path, claims] : claims_)
+    if (path.ends_with(name) && base_name(path) == name) found.emplace_back(path, claims[0].first);
+  return found;
+}
+
+bool Site::is_shared(const std::string& path) const {
+  const auto found = claims_.find(path);
+  return found != claims_.end() && found->second.size() > 1;
+}
+
+std::vector<const Installed*> Site::closure_of(const Installed& installed, bool extras) const {
+  std::vector<const Installed*> closure{&installed};
+  for (size_t i = 0; i < closure.size(); ++i)
+    for (const std::string& line : requirements(*closure[i]))
+      if (const auto wanted = parse_requirement(line);
+          wanted && (extras || marker_holds(wanted->marker, {python_.version.value})))
+        if (const Installed* other = find(wanted->name)) add_once(closure, other);
+  return closure;
 }
 
 Strings Site::requirements(const Installed& installed) const {

@@ -33,6 +33,15 @@ class Site {
   /// The matches of a pattern in each folder of the search path, in its order.
   Strings glob(std::string_view pattern) const;
 
+  /// As Tree::glob, with the libraries that a distribution lists and that are not there.
+  Strings listed(const std::string& folder, std::string_view pattern) const;
+  /// The libraries of that name that distributions list, each with its distribution.
+  std::vector<std::pair<std::string, const Installed*>> libraries_named(
+      std::string_view name) const;
+  bool is_shared(const std::string& path) const;
+
+  /// Itself, and all that it requires, directly or not. With `extras`, what any extra would bring.
+  std::vector<const Installed*> closure_of(const Installed& installed, bool extras) const;
   /// All its Requires-Dist lines, extras included.
   Strings requirements(const Installed& installed) const;
   Strings libraries_of(const Installed& installed, UnreadList& unread) const;

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "gather/software/backends.h"
+#include "gather/software/damage.h"
 #include "gather/toolkits/toolkits.h"
 
 namespace gpuwhy {
@@ -61,6 +62,11 @@ Package Survey::new_package(std::string name, Framework framework, std::string p
   return package;
 }
 
+void Survey::claim(const Installed* installed) {
+  claimed_.push_back(installed);
+  add_once(next_parts_, installed);
+}
+
 const Strings& Survey::other_library_folders() {
   if (other_folders_) return *other_folders_;
   Strings folders;
@@ -86,6 +92,7 @@ void Survey::add_package(Package package) {
     if (std::ranges::find(package.libraries, entry.path, &Library::path) == package.libraries.end())
       package.libraries.push_back({.path = entry.path});
   }
+  parts_[package.name] = std::exchange(next_parts_, {});
   build.packages.push_back(std::move(package));
 }
 
@@ -99,7 +106,9 @@ void Survey::finish() {
     unread[i]->second = read_library(tree, format, unread[i]->first, loader.variables);
   });
 
+  const DamageFinder damage(*this);
   for (Package& package : build.packages) {
+    package.damage = damage.of(package, parts_[package.name]);
     for (Library& library : package.libraries) {
       const Library named = std::exchange(library, libraries_.at(library.path));
       library.role = named.role;

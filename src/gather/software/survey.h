@@ -51,9 +51,12 @@ class Survey {
   Package new_package(std::string name, Framework framework, std::string path,
                       const Installed* installed);
   bool is_claimed(const Installed& installed) const { return has(claimed_, &installed); }
-  void claim(const Installed* installed) { claimed_.push_back(installed); }
+  /// Makes a distribution part of the next package to be added.
+  void claim(const Installed* installed);
 
   std::string variable(std::string_view name) const { return lookup(loader.variables, name); }
+  /// Of the whole environment, so not for what a manifest holds.
+  std::string any_variable(std::string_view name) const { return lookup(all_variables_, name); }
   /// One of a package's own files, whose contents decide what it loads. If that cannot be read, the
   /// next package to be added has an unknown verdict.
   std::string text(const std::string& path) const { return tree.text(path, &unread_); }
@@ -61,6 +64,12 @@ class Survey {
   void add_package(Package package);
   bool has_gpu_code(const std::string& path) const {
     return !outline_of(tree, format, path).backends.empty();
+  }
+
+  /// For a package that turns out to have nothing to do with GPUs.
+  void drop_package() {
+    next_parts_.clear();
+    unread_.clear();
   }
 
   /// Folders that hold libraries but that the loader does not search by itself.
@@ -75,6 +84,8 @@ class Survey {
   mutable UnreadList unread_;
   StringMap all_variables_;
   std::vector<const Installed*> claimed_;
+  std::vector<const Installed*> next_parts_;
+  std::map<std::string, std::vector<const Installed*>> parts_;
   std::optional<Strings> other_folders_;
   std::map<std::string, Library> libraries_;
 };

@@ -60,6 +60,14 @@ Result<Candidate> examine(const ConfigureInputs& inputs, const Needs& needs) {
                  targets,
                  {strf("no {} toolkit was found ({})", title(needs.backend),
                        needs.backend == Backend::cuda ? "no nvcc" : "no HIP compiler")}};
+  best.to_install =
+      strf("Install {}{}, with {}.", title(needs.backend),
+           needs.oldest.empty() ? "" : " " + needs.oldest + " or later", prose_list(needs.parts));
+  Strings settings = needs.turns_on;
+  if (!targets.targets.empty())
+    settings.push_back("the architectures " + for_cmake(targets.targets));
+  if (!settings.empty())
+    best.to_install += strf(" The settings would then have {}.", prose_list(settings));
   Strings passed_over;
   for (const Toolkit& toolkit : inputs.toolkits) {
     if (toolkit.backend != needs.backend) continue;
@@ -135,7 +143,9 @@ Finding cannot_build(const std::string& feature, const Candidate& candidate,
       finding.evidence.push_back({problem, candidate.toolkit
                                                ? candidate.toolkit->path
                                                : "the variables, PATH and the usual places"});
-  if (!asked_by.empty())
+  if (!candidate.to_install.empty())
+    finding.remedy = steps(candidate.to_install);
+  else if (!asked_by.empty())
     finding.remedy = steps(
         strf("Install what is missing, with its development files, or point {} at another toolkit.",
              candidate.backend == Backend::cuda ? "CUDA_HOME" : "ROCM_PATH"));
@@ -183,7 +193,7 @@ Result<Candidate> choose_backend(const ConfigureInputs& inputs, const Wish& wish
     const bool refuses_targets = candidate.targets.asked_for && candidate.missing.empty();
     std::string asked_by = refuses_targets ? candidate.targets.source : "";
     if (wish.backend || wish.any_gpu) asked_by = wish.source;
-    if (candidate.toolkit || !asked_by.empty())
+    if (candidate.toolkit || !asked_by.empty() || has_gpu(vendor_of(candidate.backend)))
       out.findings.push_back(cannot_build(title(candidate.backend), candidate, asked_by));
   }
   if (out.failed()) return Candidate();
@@ -211,6 +221,13 @@ void add_cmake_language(const ConfigureInputs& inputs, const Candidate& chosen,
     out.cmake["CMAKE_CUDA_COMPILER"] = toolkit.part("nvcc")->path;
     out.cmake["CUDAToolkit_ROOT"] = toolkit.path;
     out.cmake["CMAKE_CUDA_ARCHITECTURES"] = for_cmake(chosen.targets.targets);
+    if (contains(for_cmake(chosen.targets.targets), "f"))
+      out.findings.push_back(
+          {.code = Code::build_toolchain_mismatch,
+           .severity = Severity::warning,
+           .message =
+               "CMake before 3.31.8, and 4.0.0 and 4.0.1, reject an architecture that ends in f",
+           .remedy = steps("Use a later CMake, or name the architecture without the f.")});
     if (const std::string host = own_host_compiler(inputs); !host.empty())
       out.cmake["CMAKE_CUDA_HOST_COMPILER"] = host;
   } else {

@@ -15,6 +15,7 @@ struct Needs {
   Strings arch_variables;
   std::string default_archs;
   std::function<Strings(const Toolkit&)> other_problems;
+  Strings turns_on;  ///< the settings that choose this backend, for a message
 };
 
 /// The best toolkit of one backend, and all that stands in the way of building with it.
@@ -24,7 +25,8 @@ struct Candidate {
   std::string why_this_one;
   TargetList targets;
   Strings missing;
-  Strings mismatches;  ///< between the toolkit and the targets or the host compiler
+  Strings mismatches;      ///< between the toolkit and the targets or the host compiler
+  std::string to_install;  ///< where there is no toolkit at all
 
   bool usable() const { return missing.empty() && mismatches.empty(); }
 };

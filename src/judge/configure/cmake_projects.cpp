@@ -6,7 +6,7 @@
 namespace gpuwhy {
 namespace {
 
-/// The -DNAME=VALUE options that the user is passing to llama.cpp's build anyway.
+/// The -DNAME=VALUE options that the user is passing to the build anyway.
 StringMap given_options(const ConfigureInputs& inputs) {
   StringMap options;
   Strings arguments = words(inputs.variable("CMAKE_ARGS"), " \t\n'\"");
@@ -17,19 +17,24 @@ StringMap given_options(const ConfigureInputs& inputs) {
   return options;
 }
 
-Result<Candidate> choose(const ConfigureInputs& inputs, const StringMap& switches,
-                         const Strings& cuda_parts, const std::string& oldest_rocm,
-                         Strings rocm_parts, Configuration& out) {
+Result<Backend> choose(ConfigureInputs inputs, const StringMap& switches, const Strings& cuda_parts,
+                       const std::string& oldest_rocm, Strings rocm_parts, Configuration& out) {
+  for (const auto& [name, value] : given_options(inputs))
+    if (name.ends_with("_ARCHITECTURES") || name.ends_with("GPU_TARGETS"))
+      inputs.variables[name] = value;
   append(rocm_parts, Strings{"HIP compiler", "HIP"});
   GPUWHY_TRY(wish, wish_from_switches(inputs, switches, "GGML_CUDA", "GGML_HIP", out));
   GPUWHY_TRY(
       chosen,
-      choose_backend(
-          inputs, wish, {Backend::cuda, "12.0", cuda_parts, {"CUDAARCHS"}},
-          {Backend::rocm, oldest_rocm, rocm_parts, {"HIPARCHS", "GPU_TARGETS", "AMDGPU_TARGETS"}},
-          out));
+      choose_backend(inputs, wish,
+                     {Backend::cuda, "11.0", cuda_parts, {"CMAKE_CUDA_ARCHITECTURES", "CUDAARCHS"}},
+                     {Backend::rocm,
+                      oldest_rocm,
+                      rocm_parts,
+                      {"CMAKE_HIP_ARCHITECTURES", "HIPARCHS", "GPU_TARGETS", "AMDGPU_TARGETS"}},
+                     out));
   add_cmake_language(inputs, chosen, out);
-  return chosen;
+  return chosen.backend;
 }
 
 }  // namespace
@@ -37,8 +42,8 @@ Result<Candidate> choose(const ConfigureInputs& inputs, const StringMap& switche
 Result<void> configure_llama_cpp(const ConfigureInputs& inputs, Configuration& out) {
   GPUWHY_TRY(chosen, choose(inputs, given_options(inputs), words("nvcc cudart cuBLAS libcuda"),
                             "6.1", {"hipblas", "rocblas"}, out));
-  out.cmake["GGML_CUDA"] = chosen.backend == Backend::cuda ? "ON" : "OFF";
-  out.cmake["GGML_HIP"] = chosen.backend == Backend::rocm ? "ON" : "OFF";
+  out.cmake["GGML_CUDA"] = chosen == Backend::cuda ? "ON" : "OFF";
+  out.cmake["GGML_HIP"] = chosen == Backend::rocm ? "ON" : "OFF";
   // This is how llama-cpp-python's build takes them.
   Strings options = words(inputs.variable("CMAKE_ARGS"), "\n");
   for (const auto& [name, value] : out.cmake)
@@ -49,7 +54,7 @@ Result<void> configure_llama_cpp(const ConfigureInputs& inputs, Configuration& o
 
 Result<void> configure_cmake_project(const ConfigureInputs& inputs, Configuration& out) {
   GPUWHY_TRY(chosen, choose(inputs, {}, {"nvcc", "cudart"}, "", {}, out));
-  out.cmake["GPUWHY_BACKEND"] = to_string(chosen.backend);
+  out.cmake["GPUWHY_BACKEND"] = to_string(chosen);
   return {};
 }
 

@@ -88,12 +88,14 @@ Needs rocm_needs(const Version& ort) {
               {"ALIBUILD_O2_OVERRIDE_HIP_ARCHS", "ALIBUILD_O2_FORCE_GPU_HIP_ARCH", "HIPARCHS"},
               "gfx906;gfx908"};
   if (!has_rocm_provider(ort)) {
+    needs.turns_on = {"onnxruntime_USE_MIGRAPHX=ON, which needs MIGraphX too"};
     needs.other_problems = [=](const Toolkit& toolkit) { return migraphx_problems(ort, toolkit); };
     return needs;
   }
   append(
       needs.parts,
       words("hipify-perl hiprand MIOpen hipfft rocm_smi rocblas rccl roctracer hipcub hipsparse"));
+  needs.turns_on = {"onnxruntime_USE_ROCM=ON"};
   if (ort >= Version("1.20")) needs.parts.emplace_back("hipblas");
   needs.parts.emplace_back(ort >= Version("1.21") ? "rocm_version.h" : "version file");
   needs.other_problems = [](const Toolkit& toolkit) {
@@ -215,6 +217,7 @@ Result<void> configure_onnxruntime(const ConfigureInputs& inputs, Configuration&
              words("nvcc cudart cuBLAS cuBLASLt cuRAND cuFFT cuSPARSE CUB Thrust cuDNN"),
              {"ALIBUILD_O2_OVERRIDE_CUDA_ARCHS", "ALIBUILD_O2_FORCE_GPU_CUDA_ARCH", "CUDAARCHS"},
              "86"};
+  cuda.turns_on = {"onnxruntime_USE_CUDA=ON"};
   if (ort >= Version("1.30")) cuda.parts.emplace_back("libcuda");
   GPUWHY_TRY(wish, wish_of(inputs, ort, out));
   if (inputs.flag("ORT_TENSORRT_BUILD").value_or(false) == true)
@@ -237,7 +240,17 @@ Result<void> configure_onnxruntime(const ConfigureInputs& inputs, Configuration&
   for (const auto& [name, value] : out.cmake)
     if (name.starts_with("CMAKE_"))
       append(out.build_arguments, Strings{"--cmake_extra_defines", strf("{}={}", name, value)});
-  check_opsets(inputs, ort, out);
+  if (chosen.backend == Backend::cuda && ort < Version("1.24") &&
+      Version(chosen.toolkit->version.value) >= Version("13"))
+    out.findings.push_back(
+        {.code = Code::build_toolchain_mismatch,
+         .severity = Severity::warning,
+         .message = strf("ONNX Runtime {} predates the changes that let it build with CUDA 13",
+                         ort.head(2)),
+         .evidence = {{"the toolkit is CUDA " + chosen.toolkit->version.value,
+                       chosen.toolkit->path}},
+         .remedy = steps("Build 1.24 or later, or point CUDA_HOME at CUDA 12.")});
+  check_opsets(inputs, inputs.version.empty() ? ort : Version(inputs.version), out);
   return {};
 }
 

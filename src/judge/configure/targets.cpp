@@ -41,12 +41,55 @@ bool can_compile_sm(const Catalog& catalog, const Version& cuda, const Arch& arc
   if (!row || arch.sm < row->oldest_sm || (arch.suffix && arch.sm < 90)) return false;
   if (arch.sm > row->newest_sm) return cuda > Version(catalog.cuda_toolkits.back().cuda);
   // The numbers have gaps, and some that lie inside the range came later or were renamed.
+  if (catalog.came_later(arch.sm, *row)) return false;
+  if (std::ranges::find(catalog.cuda_toolkits, arch.sm, &CudaToolkit::adds_sm) !=
+      catalog.cuda_toolkits.end())
+    return true;
   if (arch.sm == 101) return cuda < Version("13");
   if (arch.sm == 110 || arch.sm == 88) return cuda >= Version("13");
   if ((arch.sm == 103 || arch.suffix == 'f') && (cuda < Version("12.9") || arch.sm < 100))
     return false;
   return std::ranges::any_of(catalog.gpu_names,
                              [&](const GpuName& gpu) { return gpu.arch.sm == arch.sm; });
+}
+
+/// CMake's "all" and "all-major": machine code for what the toolkit knows, and PTX for the newest.
+std::vector<Target> all_of_toolkit(const ConfigureInputs& inputs, bool only_major) {
+  const auto toolkit = std::ranges::find(inputs.toolkits, Backend::cuda, &Toolkit::backend);
+  const Version cuda(toolkit == inputs.toolkits.end() ? inputs.catalog.cuda_toolkits.back().cuda
+                                                      : toolkit->version.value);
+  std::vector<Target> targets;
+  for (const GpuName& gpu : inputs.catalog.gpu_names)
+    if (gpu.arch.vendor == Vendor::nvidia && can_compile_sm(inputs.catalog, cuda, gpu.arch))
+      add_once(targets, Target{gpu.arch, Target::Form::machine_code});
+  std::ranges::sort(targets, {}, &Target::arch);
+  if (targets.empty()) return targets;
+  const int oldest = targets[0].arch.sm;
+  std::erase_if(targets, [&](const Target& target) {
+    return only_major && target.arch.sm % 10 != 0 && target.arch.sm != oldest;
+  });
+  targets.back().form = Target::Form::plain;
+  return targets;
+}
+
+/// The names that TORCH_CUDA_ARCH_LIST takes.
+std::string spell_out_generations(const std::string& field) {
+  static const StringMap generations{{"maxwell", "5.0 5.2+PTX"},
+                                     {"pascal", "6.0 6.1+PTX"},
+                                     {"volta", "7.0+PTX"},
+                                     {"turing", "7.5+PTX"},
+                                     {"ampere", "8.0 8.6+PTX"},
+                                     {"ampere+tegra", "8.7"},
+                                     {"ada", "8.9+PTX"},
+                                     {"hopper", "9.0+PTX"},
+                                     {"blackwell", "10.0 10.3 12.0 12.1+PTX"}};
+  Strings parts = words(field);
+  for (std::string& part : parts) {
+    const std::string targets = lookup(generations, lower(part));
+    if (targets.empty() && !parse_target(part)) return field;  // a GPU's name, such as RTX 6000 Ada
+    if (!targets.empty()) part = targets;
+  }
+  return join(parts, " ");
 }
 
 }  // namespace
@@ -63,7 +106,8 @@ Result<std::optional<bool>> read_switch(const StringMap& settings, std::string_v
 Result<std::vector<Target>> parse_targets(const ConfigureInputs& inputs, const std::string& text,
                                           const std::string& source) {
   std::vector<Target> targets;
-  for (const std::string& field : words(text, ",;")) {
+  for (const std::string& typed : words(text, ",;")) {
+    const std::string field = spell_out_generations(typed);
     std::vector<Target> found;
     for (const std::string& word : words(field))
       if (const auto target = parse_target(word)) found.push_back(*target);
@@ -71,6 +115,8 @@ Result<std::vector<Target>> parse_targets(const ConfigureInputs& inputs, const s
       found = gpu_targets(inputs);
       if (found.empty())
         return fail("{} is 'native', and there is no GPU here; name the architectures", source);
+    } else if (one_of(lower(trim(field)), {"all", "all-major"})) {
+      found = all_of_toolkit(inputs, contains(field, "-"));
     } else if (found.size() != words(field).size()) {
       const auto gpu = find_gpu(inputs.catalog, field);
       if (!gpu)

@@ -4,6 +4,7 @@
 #include "catalog/releases.h"
 #include "judge/assumptions.h"
 #include "judge/engine.h"
+#include "judge/hip_runtime.h"
 
 namespace gpuwhy {
 namespace {
@@ -61,7 +62,8 @@ void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& resu
   const Loads loads;
   Host host = machine.host;
   const auto findings_on = [&](size_t index, const auto& use) {
-    const Visibility visible = visible_devices(host, vendor_of(machine.backend));
+    const Visibility visible =
+        visible_devices(host, vendor_of(machine.backend), limits_of(catalog, package));
     const auto device = std::ranges::find(visible.devices, index, &VisibleDevice::gpu);
     const Case subject{catalog,
                        host,
@@ -77,7 +79,8 @@ void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& resu
   for (size_t index = 0; index < host.gpus.size(); ++index)
     findings_on(index, [&](const Finding& finding, const Case&) {
       const auto* set = finding.remedy.as<change::SetVariables>();
-      if (finding.code == Code::hsa_override_needed && set)
+      // One that hides the other GPUs serves only part of the machine.
+      if (finding.code == Code::hsa_override_needed && set && set->values.size() == 1)
         for (const auto& [name, value] : set->values) result.env[name] = value;
     });
   host.variables = result.env;
@@ -95,7 +98,8 @@ void add_obstacle(std::vector<Obstacle>& obstacles, const Obstacle& obstacle) {
     obstacles.push_back(obstacle);
 }
 
-Machine machine_for(const Host& host, const std::string& cpu, const std::string& python) {
+Machine machine_for(const Catalog& catalog, const Host& host, const std::string& cpu,
+                    const std::string& python) {
   Machine machine{.host = {.name = host.name, .described = true},
                   .cpu = host.system.cpu.known() ? host.system.cpu.value : cpu,
                   .python = python};
@@ -125,7 +129,8 @@ Machine machine_for(const Host& host, const std::string& cpu, const std::string&
                             .devices = {{.index = static_cast<int>(ideal.gpus.size())}}});
     else if (gpu.vendor == Vendor::amd && best->vendor == Vendor::amd &&
              !card_indexes(host).empty())
-      machine.env["HIP_VISIBLE_DEVICES"] = card_indexes(host);
+      machine.env[numbering_may_shift(catalog, host) ? "ROCR_VISIBLE_DEVICES"
+                                                     : "HIP_VISIBLE_DEVICES"] = card_indexes(host);
     else if (is_card(gpu))
       add_once(machine.notes,
                strf("One environment serves one vendor, so {} is left out; plan for it with --gpu.",

@@ -32,7 +32,8 @@ struct Machine {
   std::map<const Release*, std::vector<Obstacle>> shared_obstacles;
 };
 
-Machine machine_for(const Host& host, const std::string& cpu, const std::string& python);
+Machine machine_for(const Catalog& catalog, const Host& host, const std::string& cpu,
+                    const std::string& python);
 
 struct Assessment {
   const Release* release = nullptr;

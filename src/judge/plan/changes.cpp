@@ -138,6 +138,20 @@ void restore_gpu_build(const std::string& package, const std::vector<Choice>& ch
     changes.steps.push_back({"", {wanted.first + "==" + wanted.second}, {package, wanted.first}});
 }
 
+/// Where a release takes any cuDNN 9, the installer would bring one that has dropped the GPU.
+Strings cudnn_pin(const Catalog& catalog, const Release& release, const Strings& requirements,
+                  const Machine& machine) {
+  const CudaWheels& wheels = profile_named(release.package).cuda_wheels;
+  const bool brings_cudnn = (wheels.any_cudnn && contains(requirements[0], "[")) ||
+                            has(requirements, "nvidia-cudnn-cu12==9.*");
+  if (!brings_cudnn || release.backend != Backend::cuda || Version(release.runtime).part(0) != 12)
+    return {};
+  for (const Gpu& gpu : machine.host.gpus)
+    if (const std::string limit = catalog.cudnn_limit_for(gpu.arch.value); !limit.empty())
+      return {"nvidia-cudnn-cu12<" + limit};
+  return {};
+}
+
 InstallStep& step_for(Changes& changes, const std::string& index) {
   const auto found = std::ranges::find(changes.steps, index, &InstallStep::index);
   return found != changes.steps.end() ? *found : changes.steps.emplace_back(InstallStep{index});
@@ -206,6 +220,7 @@ void add_installs(const Catalog& catalog, const std::vector<Choice>& choices, co
     if (const CudaWheels& wheels = profile_named(release.package).cuda_wheels;
         !wheels.done_by.empty() && has_cuda_build(wheels.done_by, choices, existing, release))
       requirements[0] = replace_all(requirements[0], wheels.extras, "");
+    append(requirements, cudnn_pin(catalog, release, requirements, machine));
     append(step_for(changes, release.index).requirements, requirements);
     if (!release.index.empty()) pins.push_back(requirements[0]);
   }

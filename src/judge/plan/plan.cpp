@@ -96,7 +96,7 @@ PlanReport make_plans(const Catalog& catalog, const Wishes& wishes, const std::v
   PlanReport report;
   std::vector<Machine> machines;
   for (const Host& host : hosts) {
-    Machine machine = machine_for(host, options.cpu, options.python);
+    Machine machine = machine_for(catalog, host, options.cpu, options.python);
     if (options.existing) machine.cuda_in_use = cuda_in_use(*options.existing, wishes);
     if (machine.backend == Backend::cpu && !host.gpus_listed.known()) {
       report.findings.push_back({.code = Code::no_plan,

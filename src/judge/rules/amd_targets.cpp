@@ -1,22 +1,25 @@
 // Where a ROCm build lacks code for the GPU, and something short of another build mends it.
 #include "base/path.h"
+#include "judge/hip_runtime.h"
 #include "judge/rules/code_gap.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
 namespace {
 
-std::optional<Arch> sibling_of(const Case& c, const Arch& arch) {
-  const AmdTarget* target = c.catalog.amd_target(arch);
-  return target ? target->stand_in : std::nullopt;
+/// Every library that the package computes with has to have code for it as well.
+bool has_all_code(const Case& c, const Arch& arch) {
+  return coverage_of(c.package, arch).kind != Coverage::Kind::none &&
+         !gap_in_compute_libraries(c, arch);
 }
 
-/// Every library that the package computes with has to have code for it as well.
-bool has_all_code(const Package& package, const Arch& arch) {
-  return coverage_of(package, arch).kind != Coverage::Kind::none &&
-         std::ranges::all_of(package.libraries, [&](const Library& library) {
-           return library.role != Role::compute || has_kernels_for({&library}, arch);
-         });
+/// The best that the package has code for, or else the last.
+std::optional<Arch> sibling_of(const Case& c, const Arch& arch) {
+  const AmdTarget* target = c.catalog.amd_target(arch);
+  if (!target || target->stand_ins.empty()) return std::nullopt;
+  for (const Arch& sibling : target->stand_ins)
+    if (coverage_of(c.package, sibling).served() && has_all_code(c, sibling)) return sibling;
+  return target->stand_ins.back();
 }
 
 std::vector<const KernelFiles*> needed_kernel_files(const Package& package) {
@@ -35,21 +38,25 @@ const VisibleDevice* usable_card(const Case& c) {
     if (!other.arch) continue;
     const Arch arch = other.arch.value_or(Arch());
     const auto sibling = sibling_of(c, arch);
-    if (has_all_code(c.package, arch) || (sibling && has_all_code(c.package, *sibling)))
-      return &other;
+    if (has_all_code(c, arch) || (sibling && has_all_code(c, *sibling))) return &other;
   }
   return nullptr;
 }
 
 Remedy select_card(const Case& c, const VisibleDevice& card) {
+  const std::string text = "Select " + describe(c.host.gpus[card.gpu]) + ".";
+  const bool has_mask = std::ranges::any_of(
+      c.host.variables, [](const auto& entry) { return entry.first.ends_with("VISIBLE_DEVICES"); });
+  if (!has_mask && numbering_may_shift(c.catalog, c.host))
+    return set_variable(text, "ROCR_VISIBLE_DEVICES", std::to_string(card.ordinal));
   // HIP's mask counts within what ROCr's leaves.
   Host unmasked = c.host;
   for (const char* mask : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"})
     unmasked.variables.erase(mask);
-  const std::vector<VisibleDevice> left = visible_devices(unmasked, Vendor::amd).devices;
+  const std::vector<VisibleDevice> left =
+      visible_devices(unmasked, Vendor::amd, c.visible.limits).devices;
   const auto index = std::ranges::find(left, card.gpu, &VisibleDevice::gpu) - left.begin();
-  return set_variable("Select " + describe(c.host.gpus[card.gpu]) + ".", "HIP_VISIBLE_DEVICES",
-                      std::to_string(index));
+  return set_variable(text, "HIP_VISIBLE_DEVICES", std::to_string(index));
 }
 
 /// A program can use every GPU, so the integrated one need not come first to be the one that fails.
@@ -116,6 +123,11 @@ Remedy pass_for(const Case& c, const Arch& sibling, const char* reason) {
       c.visible.devices, [&](const VisibleDevice& device) { return device.arch == c.arch(); });
   std::string name = "HSA_OVERRIDE_GFX_VERSION";
   // The plain variable would change every GPU in the process.
+  if (c.device && !all_alike && !c.visible.limits.per_gpu_overrides)
+    return for_linux(
+        {strf("Use this GPU alone, and have it pass for {}{}", sibling.gfx, reason),
+         change::SetVariables{{{"ROCR_VISIBLE_DEVICES", std::to_string(c.device->ordinal)},
+                               {name, override_spelling(sibling)}}}});
   if (c.device && !all_alike) name += strf("_{}", c.device->node);
   return for_linux(set_variable(strf("Have the GPU pass for {}{}", sibling.gfx, reason), name,
                                 override_spelling(sibling)));
@@ -140,11 +152,13 @@ Answer override_needed(const Case& c) {
   const auto gap = find_code_gap(c);
   const bool is_told = c.symptom && !c.has_files();
   if (!sibling || (!gap && !is_told) || (c.device && !c.device->override_variable.empty()) ||
-      !has_all_code(c.package, *sibling))
+      !has_all_code(c, *sibling))
     return refuted();
   Finding finding{
-      .message = strf("{} has no code for {}, but this GPU can run its code for {}",
-                      describe(c.package), arch->gfx, sibling->gfx),
+      .message =
+          strf("{} has no code for {}, but this GPU can run {}its code for {}", describe(c.package),
+               arch->gfx, c.catalog.lacks_registers_for(*arch, *sibling) ? "most of " : "",
+               sibling->gfx),
       .evidence = {c.gpu_evidence()},
       .remedy = pass_for(c, *sibling, ". This is widely used, though AMD does not support it.")};
   if (!gap) return override_by_symptom(c, *sibling, std::move(finding));

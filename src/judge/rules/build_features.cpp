@@ -31,6 +31,7 @@ Answer known_bad_release(const Case& c) {
   for (const KnownBad& row : c.catalog.known_bad) {
     if (row.distribution != c.package.installed_as() || row.backend != c.backend.value ||
         !satisfies(c.package.version, row.versions).value_or(false) ||
+        !satisfies(c.package.runtime_version.value, row.runtimes).value_or(false) ||
         !matches_any(row.archs, before(to_string(*arch), ":")))
       continue;
     const std::string name(before(row.variable, "="));
@@ -68,6 +69,41 @@ Answer jit_headers_missing(const Case& c) {
        .remedy = install_headers(c.host.system, gcc.value)});
 }
 
+struct ToolWords {
+  const char* name;
+  const char* on_debian;  // empty if its own packages will not do
+};
+
+ToolWords words_for(Tool tool) {
+  constexpr std::array kWords{ToolWords{"a C compiler", "gcc"}, ToolWords{"a C++ compiler", "g++"},
+                              ToolWords{"Python's headers", "python{}-dev"},
+                              ToolWords{"a CUDA toolkit with nvcc", ""},
+                              ToolWords{"CUDA's headers", ""}};
+  return kWords.at(static_cast<size_t>(tool));
+}
+
+Answer jit_toolchain_missing(const Case& c) {
+  if (c.package.missing_tools.empty() || !c.on_own_vendor()) return refuted_by_files(c);
+  Strings names;
+  Strings packages;
+  for (const Tool tool : c.package.missing_tools) {
+    const auto [name, on_debian] = words_for(tool);
+    names.emplace_back(name);
+    if (*on_debian) packages.push_back(strf(fmt::runtime(on_debian), c.build.python.version.value));
+  }
+  Finding finding{.message = strf("{} compiles its kernels as it runs, and lacks {}",
+                                  describe(c.package), prose_list(names)),
+                  .evidence = {{"none is on PATH or in the usual places", c.build.target}},
+                  .remedy = linux_steps(strf("Install {}.", prose_list(names)))};
+  if (const auto& compiler = c.profile().compiler)
+    finding.message += strf(", so {} will fail", compiler->feature);
+  if (!packages.empty() && c.same_machine() && c.host.system.is_like("debian")) {
+    packages.insert(packages.begin(), {"sudo", "apt-get", "install"});
+    finding.remedy.commands = {packages};
+  }
+  return holds(std::move(finding));
+}
+
 }  // namespace
 
 Rules build_feature_rules() {
@@ -86,6 +122,12 @@ Rules build_feature_rules() {
         "finds. That GCC was installed without them.",
         "Install the libstdc++ development package of that GCC's version."},
        jit_headers_missing},
+      {{Code::jit_toolchain_missing, Severity::error,
+        "The package compiles kernels as it runs, and a compiler or headers that it needs for that "
+        "are "
+        "not installed. It is a note where the package only came with another, as Triton does.",
+        "Install what the finding names."},
+       jit_toolchain_missing},
   };
 }
 

@@ -1,4 +1,5 @@
 #include "judge/rules/code_gap.h"
+#include "base/path.h"
 
 namespace gpuwhy {
 namespace {
@@ -16,29 +17,31 @@ std::optional<CodeGap> gap_in_own_code(const Case& c, const Arch& arch) {
   return std::nullopt;
 }
 
-std::optional<CodeGap> gap_in_compute_libraries(const Case& c, const Arch& arch) {
-  std::map<std::string, std::vector<const Library*>> families;
-  for (const Library& library : c.package.libraries) {
-    if (library.role != Role::compute) continue;
-    const VendorLibrary* row = c.catalog.vendor_library(library.path);
-    if (row && row->backend == c.backend.value) families[row->name].push_back(&library);
-  }
-  for (const auto& [name, family] : families) {
-    if (std::ranges::any_of(family, [](const Library* one) { return !one->damage.empty(); }))
-      continue;
-    const Library& largest = **std::ranges::max_element(family, {}, &Library::size);
-    const bool split_and_empty = is_split_by_gpu(largest) && largest.groups.empty();
-    if (has_kernels_for(family, arch) && !split_and_empty) continue;
-    Strings archs;
-    for (const CodeEntry& entry : total_code(largest)) add_once(archs, to_string(entry.code.arch));
-    return CodeGap{&largest,
-                   {strf("{} has code for {}", name, archs.empty() ? "no GPU" : join(archs, ", ")),
-                    largest.path}};
-  }
-  return std::nullopt;
+/// cuDNN's engines are each for some GPUs and some operations, and it chooses among them.
+bool is_dispensable(const Library& library) {
+  return starts_with_any(base_name(library.path),
+                         {"libcudnn_engines", "libcudnn_heuristic", "libcudnn_graph"});
 }
 
 }  // namespace
+
+std::optional<CodeGap> gap_in_compute_libraries(const Case& c, const Arch& arch) {
+  for (const Library& library : c.package.libraries) {
+    const VendorLibrary* row = c.catalog.vendor_library(library.path);
+    if (library.role != Role::compute || !library.damage.empty() || !row ||
+        row->backend != c.backend.value || is_dispensable(library))
+      continue;
+    const bool split_and_empty = is_split_by_gpu(library) && library.groups.empty();
+    if (has_kernels_for(library, arch) && !split_and_empty) continue;
+    Strings archs;
+    for (const CodeEntry& entry : total_code(library)) add_once(archs, to_string(entry.code.arch));
+    return CodeGap{&library,
+                   {strf("{} has code for {}", base_name(library.path),
+                         archs.empty() ? "no GPU" : join(archs, ", ")),
+                    library.path}};
+  }
+  return std::nullopt;
+}
 
 bool has_judgeable_code(const Case& subject) {
   return subject.on_own_vendor() && subject.package.backend.is(subject.backend.value) &&

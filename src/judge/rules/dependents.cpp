@@ -54,8 +54,30 @@ Finding without_parent(const Case& c, const std::string& base) {
               {{"gpuwhy", "plan", base, c.package.name, "--env", c.build.python.prefix}})};
 }
 
+/// Symbols show a mismatch of compiled code. What its Python code needs, only its metadata says.
+Answer parent_too_old(const Case& c) {
+  const Package* parent = c.build.package(c.package.parent);
+  const auto pin = parent ? requirement_on(c.package, parent->name) : std::nullopt;
+  if (!pin || parent->version.empty() || !c.has_files()) return refuted_by_files(c);
+  for (const std::string& limit : words(pin->limits, ", ")) {
+    if (!limit.starts_with(">=") ||
+        Version(parent->version) >= Version(Version(limit.substr(2)).head(2)))
+      continue;
+    const bool certain = c.profile().tie == Tie::runtime_version;
+    return holds(
+        {.severity = certain ? Severity::error : Severity::warning,
+         .message = strf("{} needs {} {} or later, and {} is installed", describe(c.package),
+                         parent->name, limit.substr(2), parent->version),
+         .evidence = {{"it requires " + parent->name + pin->limits, Source::Kind::metadata}},
+         .remedy = {strf("Install a release of it that accepts this {}.", parent->name),
+                    change::MatchParent{}},
+         .leaves_unknown = !certain});
+  }
+  return refuted();
+}
+
 Answer companion_mismatch(const Case& c) {
-  if (c.profile().tie != Tie::released_with) return refuted_by_files(c);
+  if (c.profile().tie != Tie::released_with) return parent_too_old(c);
   const std::string& base = c.profile().runs_on;
   const Package* parent = c.build.package(base);
   if (!parent && !c.build.python.prefix.empty()) return holds(without_parent(c, base));
@@ -138,7 +160,7 @@ Rules dependent_rules() {
       {{Code::companion_mismatch, Severity::error,
         "torchvision or torchaudio was made for another torch release or backend. The usual sign "
         "is \"operator torchvision::nms does not exist\". It is a warning if only the declared "
-        "versions disagree.",
+        "versions disagree. Any package that declares a newer torch than is installed gets it too.",
         "Install the release that goes with this torch, from the same index."},
        companion_mismatch},
       {{Code::extension_abi_mismatch, Severity::error,

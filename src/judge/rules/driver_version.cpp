@@ -15,11 +15,17 @@ bool older_than(const std::string& driver, const std::string& needed) {
 }
 
 Remedy upgrade_or_replace(const Case& c, const std::string& needed) {
-  const auto last =
-      c.gpu->arch.known() ? c.catalog.last_driver_branch_for(c.gpu->arch.value) : std::nullopt;
-  if (last && *last < Version(needed).part(0))
+  const int last = c.catalog.last_driver_branch_for(c.gpu->arch.value).value_or(INT32_MAX);
+  const bool takes_12 = !older_than(c.driver_version().value, c.catalog.driver_for_cuda("12"));
+  if (const SoftwareRow* row = c.row(); row && !row->for_cuda_12.empty() && takes_12 &&
+                                        c.coverage().served() &&
+                                        Version(c.package.runtime_version.value).part(0) > 12)
+    return {strf("Upgrade the driver to {} or later, or install {} in its place.", needed,
+                 row->for_cuda_12),
+            change::Reinstall{{c.package.installed_as()}, {row->for_cuda_12}}};
+  if (c.gpu->arch.known() && last < Version(needed).part(0))
     return replace_build(
-        strf("No driver after branch {} supports this GPU, so install an older build.", *last));
+        strf("No driver after branch {} supports this GPU, so install an older build.", last));
   return replace_build(
       strf("Upgrade the driver{} to {} or later, or install a build for this driver.",
            c.host.system.wsl.is(true) ? " on Windows" : "", needed));

@@ -1,5 +1,6 @@
 // Whether the build has code that the GPU can run.
 #include "base/path.h"
+#include "judge/hip_runtime.h"
 #include "judge/rules/code_gap.h"
 #include "judge/rules/rules.h"
 
@@ -18,6 +19,19 @@ Remedy build_including(const Arch& arch) {
   return replace_build(strf("Install a build that includes {}.", to_string(arch)));
 }
 
+/// cuDNN is released apart from what uses it, and an older one of the same major version will do.
+std::optional<Remedy> older_cudnn(const Case& c, const Library& library, const Arch& arch) {
+  const std::string limit = c.catalog.cudnn_limit_for(arch);
+  if (limit.empty() || !base_name(library.path).starts_with("libcudnn")) return std::nullopt;
+  const std::string text = strf("Install a cuDNN before {}, which dropped this GPU.", limit);
+  const auto load = std::ranges::find(c.loads, library.path, &Load::winner);
+  if (load == c.loads.end() || !c.catalog.is_vendor_wheel((*load)->owner)) return steps(text);
+  const std::string& wheel = (*load)->owner;
+  // A package that pins it, or that is for CUDA 13, has to be replaced itself.
+  if (requirement_on(c.package, wheel) || !wheel.ends_with("-cu12")) return std::nullopt;
+  return Remedy{text, change::Install{{strf("{}<{}", wheel, limit)}}};
+}
+
 Finding no_code(const Case& c, const Arch& arch, const CodeGap& gap) {
   std::string who = describe(c.package);
   if (gap.library->role != Role::primary)
@@ -25,7 +39,7 @@ Finding no_code(const Case& c, const Arch& arch, const CodeGap& gap) {
         strf("{}, which {} computes with,", base_name(gap.library->path), c.package.installed_as());
   return {.message = strf("{} has no code that {} can run", who, to_string(arch)),
           .evidence = {c.gpu_evidence(), gap.built_for},
-          .remedy = build_including(arch)};
+          .remedy = older_cudnn(c, *gap.library, arch).value_or(build_including(arch))};
 }
 
 /// A variable has turned off the one kind of code that would serve.
@@ -57,6 +71,22 @@ Answer by_compiler(const Case& c, const KernelCompiler& compiler, const Arch& ar
                                 to_string(arch), compiler.feature),
                 .evidence = {c.gpu_evidence()},
                 .remedy = steps(strf("Run the model without {}.", compiler.feature))});
+}
+
+/// It has no kernels of its own to read, so it serves what its compiler does.
+std::optional<Finding> beyond_its_compiler(const Case& c, const SoftwareRow& row,
+                                           const Arch& arch) {
+  const Fact<std::string>& cuda = c.package.runtime_version;
+  if (arch.sm < row.oldest_sm)
+    return Finding{.message = strf("{} needs sm_{} or later, and this GPU is {}",
+                                   describe(c.package), row.oldest_sm, to_string(arch)),
+                   .evidence = {c.gpu_evidence()},
+                   .remedy = steps("Use a newer GPU, or a release that still has this one.")};
+  if (!cuda.known() || arch.sm >= c.catalog.oldest_sm_for(cuda.value)) return std::nullopt;
+  return Finding{.message = strf("{} compiles with CUDA {}, which has dropped {}",
+                                 describe(c.package), cuda.value, to_string(arch)),
+                 .evidence = {c.gpu_evidence(), {"that is the CUDA that it finds", cuda.source}},
+                 .remedy = steps("Install an older CUDA for it.")};
 }
 
 /// A text never lists all the extensions and libraries that have code of their own.
@@ -113,9 +143,13 @@ Answer arch_not_in_build(const Case& c) {
                    "Give it with --gpu, as in --gpu sm_89 or --gpu gfx1100.");
   const Arch& arch = *known;
   if (const auto& compiler = c.profile().compiler) return by_compiler(c, *compiler, arch);
+  if (const SoftwareRow* row = c.row(); row && row->compiles && c.on(Vendor::nvidia))
+    if (auto finding = beyond_its_compiler(c, *row, arch)) return holds(std::move(*finding));
   if (has_judgeable_code(c))
     if (auto finding = turned_off(c, arch)) return holds(std::move(*finding));
   if (const auto gap = find_code_gap(c)) return holds(no_code(c, arch, *gap));
+  if (c.on(Vendor::amd) && !is_told)
+    if (auto finding = refused_by_hip(c, arch)) return holds(std::move(*finding));
   if (is_told) return by_symptom(c, arch);
   if (!is_fully_read(c.package)) return c.has_files() ? unknown() : not_listed(c);
   return without_gap(c, arch);

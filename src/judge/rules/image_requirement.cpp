@@ -29,13 +29,14 @@ Answer image_requirement(const Case& c) {
   for (const auto& [name, expression] : image->requirements) {
     const auto met = meets_requirement(c.catalog, expression, driver.value, *c.gpu);
     if (met == true) continue;
-    const bool certain = met.has_value();
+    const bool certain = met.has_value() && c.host.nvidia.legacy_containers.is(true);
     found.push_back(
         {.severity = certain ? Severity::error : Severity::warning,
          .certainty = certain ? Certainty::established : Certainty::candidate,
-         .message = strf("NVIDIA's container runtime {} refuse to start {} on driver {}",
-                         certain ? "will" : "may", c.build.target, driver.value),
-         .evidence = {{strf("{}={}", name, in_brief(expression)), "the image's variables"},
+         .message = strf("NVIDIA's container runtime {} refuse to start {} on driver {}{}",
+                         certain ? "will" : "may", c.build.target, driver.value,
+                         certain ? "" : ", if it runs in its legacy mode"),
+         .evidence = {{strf("{} asks for {}", name, in_brief(expression)), "the image's variables"},
                       {"the driver is " + driver.value, driver.source},
                       c.gpu_evidence()},
          .remedy = suit_driver(c, *image)});
@@ -49,8 +50,10 @@ Rules image_rules() {
   return {
       {{Code::image_requirement, Severity::error,
         "The image's NVIDIA_REQUIRE_CUDA names the drivers that it is for, and NVIDIA's container "
-        "runtime does not start it on others. Apptainer, and engines that use CDI alone, do not "
-        "make this test.",
+        "runtime does not start it on others in its legacy mode. Its default since 1.18, "
+        "Apptainer, "
+        "and engines that use CDI do not make this test, so it is a warning unless the machine's "
+        "configuration names that mode.",
         "Upgrade the driver, use an image for an older CUDA, or set NVIDIA_DISABLE_REQUIRE=1."},
        image_requirement},
   };

@@ -36,6 +36,11 @@ Loads failures(const Case& subject, LoadStatus status) {
 Finding load_finding(const Case& subject, const Load& load, const std::string& cause) {
   if (!subject.has_files()) return {.message = cause};  // a message does not say what needed it
   const std::string& name = subject.package.installed_as();
+  if (load.guessed && subject.gpu)
+    return {.severity = Severity::warning,
+            .certainty = Certainty::candidate,
+            .message = strf("{} may be unable to use the GPU: {}", name, cause),
+            .leaves_unknown = true};
   if (load.need == Need::import)
     return {.message = strf("{} cannot {}: {}", name, what_it_cannot(subject), cause)};
   if (load.need == Need::feature)

@@ -70,6 +70,10 @@ std::vector<Evidence> absence_evidence(const Load& load) {
 Remedy supply(const Case& c, const Load& first, const Missing& missing) {
   if (contains(first.soname, "/"))
     return reinstall(c, "The package's own files are incomplete. Install it again.");
+  if (!first.owner.empty() && !c.catalog.is_vendor_wheel(first.owner))
+    return reinstall(c,
+                     strf("{} lists the file, and has lost it. Install that again.", first.owner),
+                     first.owner);
   return for_linux({"", change::SupplyLibraries{names_of(missing.all)}});
 }
 
@@ -158,11 +162,27 @@ Answer told_other_version(const Case& c, const Load& load) {
   return possibly(std::move(finding));
 }
 
+Finding refused_version(const Case& c, const Outdated& copy) {
+  const VendorLibrary* row = c.catalog.vendor_library(copy.path);
+  const std::string name = row ? row->name : base_name(copy.path);
+  const Load use{.need = copy.feature.empty() ? Need::gpu : Need::feature, .feature = copy.feature};
+  Finding finding = load_finding(
+      c, use, strf("it was built for {} {}, and refuses {}", name, copy.oldest, copy.version));
+  finding.evidence = {{strf("it finds {} {}", name, copy.version), copy.path}};
+  const std::string text = strf("Install {} {}.", name, copy.oldest);
+  finding.remedy = steps(text);
+  if (c.catalog.is_vendor_wheel(copy.owner))
+    finding.remedy = {text, change::Install{{strf("{}=={}.*", copy.owner, copy.oldest)}}};
+  return finding;
+}
+
 Answer version_mismatch(const Case& c) {
   const Missing missing = missing_in(c);
   if (!c.has_files())
     return missing.all.empty() ? unknown() : told_other_version(c, *missing.all[0]);
-  if (missing.other_version.empty()) return refuted();
+  if (missing.other_version.empty())
+    return c.package.outdated.empty() ? refuted()
+                                      : holds(refused_version(c, c.package.outdated[0]));
   const Load& first = *missing.other_version[0];
   Finding finding = load_finding(
       c, first,
@@ -197,6 +217,10 @@ Answer all_found(const Case& c) {
   if (info_of(c.build.kind).seen != Seen::installed) return assumed();
   const auto is_unread = [](const Load* load) { return load->need < Need::feature; };
   if (std::ranges::any_of(failures(c, LoadStatus::unreadable), is_unread)) return unknown();
+  if (!c.package.unfamiliar.empty() && c.gpu)
+    return lacking(strf("what {} loads is unknown", describe(c.package)),
+                   {{c.package.unfamiliar, c.package.path}},
+                   "Run 'gpuwhy verify', or use a newer gpuwhy.");
   if (!c.loads.empty()) return refuted();
   if (!c.gpu) return inapplicable();
   // Pure Python on top of another package, a static program and an object file load nothing.
@@ -272,7 +296,8 @@ Rules missing_library_rules() {
       {{Code::runtime_version_mismatch, Severity::error,
         "The build needs one major version of CUDA, cuDNN or ROCm, and only another is installed. "
         "Major versions do not stand in for each other, and a link from one name to the other "
-        "crashes later.",
+        "crashes later. JAX and TensorFlow also refuse a cuDNN older than the one that they were "
+        "built with.",
         "Install the version that it needs, which can sit beside the other, or a build for the "
         "version that you have."},
        version_mismatch},

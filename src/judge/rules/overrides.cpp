@@ -1,4 +1,5 @@
 // HSA_OVERRIDE_GFX_VERSION, which makes one AMD GPU pass for another.
+#include "judge/hip_runtime.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
@@ -20,10 +21,14 @@ Remedy correct_override(const Case& c) {
   const std::string& name = c.device->override_variable;
   const std::string own = strf("HSA_OVERRIDE_GFX_VERSION_{}", c.device->node);
   const VisibleDevice* other = meant_for(c);
-  if (other && c.gpu->integrated.is(true) && !c.host.variables.contains("ROCR_VISIBLE_DEVICES"))
+  const bool can_exempt = c.visible.limits.per_gpu_overrides;
+  const bool shifts =
+      numbering_may_shift(c.catalog, c.host) && !c.host.variables.contains("HIP_VISIBLE_DEVICES");
+  if (other && (c.gpu->integrated.is(true) || !can_exempt) &&
+      !c.host.variables.contains("ROCR_VISIBLE_DEVICES"))
     return set_variable(
         strf("Use only {}, which the override suits.", describe(c.host.gpus[other->gpu])),
-        "HIP_VISIBLE_DEVICES", std::to_string(other->ordinal));
+        shifts ? "ROCR_VISIBLE_DEVICES" : "HIP_VISIBLE_DEVICES", std::to_string(other->ordinal));
 
   const Arch& real = c.gpu->arch.value;
   const AmdTarget* target = c.catalog.amd_target(real);
@@ -34,13 +39,29 @@ Remedy correct_override(const Case& c) {
   // A malformed one has to be replaced or removed itself.
   const bool replaceable = !c.device->override_malformed || name == own ||
                            (name == "HSA_OVERRIDE_GFX_VERSION" && !mixed);
-  if (replaceable && target && target->stand_in && !coverage_of(c.package, real).served() &&
-      coverage_of(c.package, *target->stand_in).served())
-    return set_variable(strf("Name {}, whose code this GPU can run.", to_string(*target->stand_in)),
-                        mixed ? own : name, override_spelling(*target->stand_in));
-  if (other && c.gpu->arch.known())
+  if (replaceable && target && (can_exempt || !mixed) && !coverage_of(c.package, real).served())
+    for (const Arch& sibling : target->stand_ins)
+      if (coverage_of(c.package, sibling).served())
+        return set_variable(strf("Name {}, whose code this GPU can run.", to_string(sibling)),
+                            mixed ? own : name, override_spelling(sibling));
+  if (other && c.gpu->arch.known() && can_exempt)
     return set_variable("Exempt this GPU from the override.", own, override_spelling(real));
   return unset_variable("Remove the override, here and wherever it is set.", name);
+}
+
+Answer unless_short_of_registers(const Case& c, const Arch& real, const Arch& claimed,
+                                 Finding finding) {
+  if (!c.catalog.lacks_registers_for(real, claimed) || c.symptom) return refuted();
+  finding.severity = Severity::warning;
+  finding.message =
+      strf("{} makes this {} GPU pass for {}, which has more registers, so some kernels may fail",
+           c.device->override_variable, real.gfx, claimed.gfx);
+  const auto* set = finding.remedy.as<change::SetVariables>();
+  const bool has_better = set ? set->values[0].second != override_spelling(claimed)
+                              : coverage_of(c.package, real).served();
+  if (!has_better)
+    finding.remedy = steps(strf("If one does, use a build that includes {}.", real.gfx));
+  return holds(std::move(finding));
 }
 
 Answer override_wrong(const Case& c) {
@@ -69,7 +90,7 @@ Answer override_wrong(const Case& c) {
   }
   if (c.coverage().kind != Coverage::Kind::none ||
       (!finding.remedy.as<change::SetVariables>() && !coverage_of(c.package, real).served()))
-    return refuted();
+    return unless_short_of_registers(c, real, *claimed, std::move(finding));
   finding.message = strf("{} makes this {} GPU pass for {}, which {} has no code for", name,
                          real.gfx, claimed->gfx, c.package.installed_as());
   return holds(std::move(finding));
@@ -81,7 +102,8 @@ Rules override_rules() {
   return {
       {{Code::hsa_override_wrong, Severity::error,
         "HSA_OVERRIDE_GFX_VERSION is malformed, names a processor of another family, or names one "
-        "that the build lacks. Code for another family hangs or crashes the GPU.",
+        "that the build lacks. Code for another family hangs or crashes the GPU. It is a "
+        "warning where it names a sibling with more registers than the GPU has.",
         "Unset it, or set the value that gpuwhy gives."},
        override_wrong},
   };

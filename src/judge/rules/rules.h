@@ -8,6 +8,7 @@ namespace gpuwhy {
 Rules amd_target_rules();
 Rules build_feature_rules();
 Rules conflict_rules();
+Rules damaged_install_rules();
 Rules dependent_rules();
 Rules device_access_rules();
 Rules driver_library_rules();
@@ -26,25 +27,12 @@ Rules unresolved_symbol_rules();
 Rules visibility_rules();
 Rules wrong_build_rules();
 
-inline constexpr std::array kRuleFamilies{amd_target_rules,
-                                          build_feature_rules,
-                                          conflict_rules,
-                                          dependent_rules,
-                                          device_access_rules,
-                                          driver_library_rules,
-                                          driver_version_rules,
-                                          gpu_code_rules,
-                                          image_rules,
-                                          installing_rules,
-                                          job_rules,
-                                          kernel_driver_rules,
-                                          missing_library_rules,
-                                          nvidia_service_rules,
-                                          override_rules,
-                                          platform_rules,
-                                          unreadable_rules,
-                                          unresolved_symbol_rules,
-                                          visibility_rules,
-                                          wrong_build_rules};
+inline constexpr std::array kRuleFamilies{
+    amd_target_rules,    build_feature_rules,   conflict_rules,          damaged_install_rules,
+    dependent_rules,     device_access_rules,   driver_library_rules,    driver_version_rules,
+    gpu_code_rules,      image_rules,           installing_rules,        job_rules,
+    kernel_driver_rules, missing_library_rules, nvidia_service_rules,    override_rules,
+    platform_rules,      unreadable_rules,      unresolved_symbol_rules, visibility_rules,
+    wrong_build_rules};
 
 }  // namespace gpuwhy

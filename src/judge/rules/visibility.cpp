@@ -1,4 +1,5 @@
 // Whether there is a GPU, and the masks leave it.
+#include "base/version.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
@@ -21,15 +22,35 @@ Strings hiding_masks(const Case& c) {
   Host host = c.host;
   Strings masks;
   for (std::string mask = c.visible.hidden_by; !mask.empty();
-       mask = visible_devices(host, c.gpu->vendor).hidden_by) {
+       mask = visible_devices(host, c.gpu->vendor, c.visible.limits).hidden_by) {
     host.variables.erase(mask);
     masks.push_back(mask);
   }
   return masks;
 }
 
+/// The runtimes accept it, and the package's own test of the two lists does not.
+std::optional<Finding> longer_than_outer(const Case& c) {
+  const std::string inner = "HIP_VISIBLE_DEVICES";
+  const std::string outer = "ROCR_VISIBLE_DEVICES";
+  const std::string& since = c.profile().compares_masks_from;
+  const auto length = [&](const std::string& name) {
+    return split(lookup(c.host.variables, name), ',').size();
+  };
+  if (!c.on(Vendor::amd) || since.empty() || Version(c.package.version) < Version(since) ||
+      !c.host.variables.contains(outer) || length(inner) <= length(outer))
+    return std::nullopt;
+  return Finding{
+      .message =
+          strf("{} raises an error where {} lists more GPUs than {}", c.package.name, inner, outer),
+      .evidence = {c.variable_evidence(inner), c.variable_evidence(outer)},
+      .remedy = unset_variable("Unset the first, which counts within the second.", inner)};
+}
+
 Answer masked(const Case& c) {
   const std::string& mask = c.visible.hidden_by;
+  if (auto finding = longer_than_outer(c); finding && mask.empty())
+    return holds(std::move(*finding));
   // A program can set a mask for itself, so nothing refutes this.
   if (!c.on_own_vendor() || mask.empty()) return unknown();
   const Strings masks = hiding_masks(c);

@@ -9,6 +9,13 @@ Remedy build_for(const Gpu& gpu) {
   return replace_build(strf("Install the {} build.", title(backend_of(gpu.vendor))));
 }
 
+/// Where the catalog says how to get the package for CUDA.
+std::string advice_of(const Case& c) {
+  const SoftwareRow* row = c.row();
+  return row && !row->advice.empty() && c.gpu && c.gpu->vendor == Vendor::nvidia ? " " + row->advice
+                                                                                 : "";
+}
+
 Answer has_backend(const Case& c) {
   return c.backend.state == FactState::known ? refuted() : assumed();
 }
@@ -80,13 +87,15 @@ Answer cpu_only(const Case& c) {
   if (!c.backend.known())
     return lacking(strf("{} is not judged", describe(c.package)),
                    {{to_string(c.backend.source), c.package.path}},
-                   "Try it with your own workload.");
+                   "Try it with your own workload." + advice_of(c));
   if (!c.gpu || !c.package.parent.empty()) return inapplicable();
   if (c.backend.value != Backend::cpu || c.found_gpu()) return has_backend(c);
   if (!has(served_vendors(), c.gpu->vendor)) return unknown();
+  Remedy remedy = build_for(*c.gpu);
+  if (!advice_of(c).empty()) remedy = steps(remedy.text + advice_of(c));
   return holds({.message = describe(c.package) + " is a CPU-only build",
                 .evidence = {c.backend_evidence(), c.gpu_evidence()},
-                .remedy = build_for(*c.gpu)});
+                .remedy = std::move(remedy)});
 }
 
 Answer provider_removed(const Case& c) {

@@ -44,11 +44,16 @@ void read_ctranslate2(Survey& survey) {
 
   const std::string core = core_library(survey, importer.process(), folder);
   add_library(survey, package, core, Role::primary);
+  bool names_cublas = false;
   for (const std::string& name : strings_in(survey.tree, core, "libcublas.so.")) {
     if (!name.starts_with("lib") || !is_library_name(name)) continue;
+    names_cublas = true;
     importer.load_driver(core);
     importer.load(name, {.need = Need::gpu, .caller = core, .lazy = true});
   }
+  if (importer.ok() && survey.has_gpu_code(core) && !survey.library(core).cuda_version.empty() &&
+      !names_cublas && !importer.process().find("libcublas*"))
+    package.unfamiliar = "it does not name the cuBLAS that it opens";
   // torch may have loaded a cuDNN that CTranslate2 has no use for.
   const Mapped* mapped = importer.process().find("libctranslate2*");
   if (mapped && std::ranges::any_of(mapped->object->dynamic->needed,

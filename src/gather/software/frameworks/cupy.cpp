@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/tools.h"
 
 namespace gpuwhy {
 namespace {
@@ -26,6 +27,34 @@ void load_toolkit_library(const Survey& survey, const std::string& name, bool pa
   importer.load(name, options);
 }
 
+/// Up to 14.2 the module that wraps cuBLAS or hipBLAS links it. Later ones open it by name.
+void read_backend(const Survey& survey, const std::string& wrapper, Package& package) {
+  for (const std::string& name : imports_of(survey.tree, survey.format, wrapper)) {
+    if (const VendorLibrary* row = survey.catalog.vendor_library(name))
+      package.backend.fill(row->backend, strf("{}, which needs {}", wrapper, name));
+    if (library_stem(name) == "libcublas")
+      package.runtime_version.set(library_version(name), package.backend.source);
+  }
+  const std::string build_file = package.path + "/.data/_wheel.json";
+  const Version cuda(trim(after(survey.text(build_file), "\"cuda\":"), " \""));
+  if (cuda.empty() || package.backend.known()) return;
+  package.backend.set(Backend::cuda, build_file);
+  package.runtime_version.set(cuda.head(1), build_file);
+}
+
+void load_cuda_toolkit(const Survey& survey, Package& package, Importer& importer) {
+  const int major = Version(package.runtime_version.value).part(0);
+  const bool pathfinder = Version(package.version) >= Version("14.0.dev0");
+  const std::string nvrtc = survey.catalog.cuda_soname("libnvrtc", major);
+  if (nvrtc.empty()) package.unfamiliar = "it does not show a CUDA version that the catalog knows";
+  load_toolkit_library(survey, nvrtc, pathfinder, {.need = Need::gpu}, importer);
+  load_toolkit_library(survey, survey.catalog.cuda_soname("libcublas", major), pathfinder,
+                       {.need = Need::feature, .feature = "matrix products"}, importer);
+  // Earlier releases need them only for some kernels, and later ones bring their own.
+  if (pathfinder && Version(package.version) < Version("14.3.dev0"))
+    package.missing_tools = missing_tools(survey, {Tool::cuda_headers});
+}
+
 }  // namespace
 
 void read_cupy(Survey& survey) {
@@ -45,24 +74,14 @@ void read_cupy(Survey& survey) {
   for (const char* name : {"cub", "thrust"})
     add_library(survey, package, survey.site.extension(folder + "/cuda", name), Role::primary);
 
-  // The module that wraps cuBLAS or hipBLAS names the vendor and the version.
   const std::string wrapper = survey.site.extension(backends + "/libs", "cublas");
-  const Object* object = survey.objects.get(wrapper).value_or(nullptr);
-  for (const std::string& name : object && object->dynamic ? object->dynamic->needed : Strings()) {
-    const VendorLibrary* row = survey.catalog.vendor_library(name);
-    if (row) package.backend.fill(row->backend, strf("{}, which needs {}", wrapper, name));
-    if (library_stem(name) != "libcublas") continue;
-    package.runtime_version.set(library_version(name), package.backend.source);
-    const bool pathfinder = Version(package.version) >= Version("14.0.dev0");
-    importer.load_driver(runtime);
-    load_toolkit_library(
-        survey, survey.catalog.cuda_soname("libnvrtc", Version(library_version(name)).part(0)),
-        pathfinder, {.need = Need::gpu}, importer);
-    load_toolkit_library(survey, name, pathfinder,
-                         {.need = Need::feature, .feature = "matrix products"}, importer);
-  }
-  if (package.backend.is(Backend::rocm))
+  read_backend(survey, wrapper, package);
+  if (package.backend.is(Backend::rocm)) {
     importer.load(wrapper, {.need = Need::feature, .feature = "matrix products"});
+  } else {
+    importer.load_driver(runtime);
+    load_cuda_toolkit(survey, package, importer);
+  }
   importer.finish();
 }
 

@@ -15,6 +15,8 @@ void read_jax(Survey& survey);
 void read_tensorflow(Survey& survey);
 void read_cupy(Survey& survey);
 void read_llama_cpp(Survey& survey);
+/// Those of data/software.tsv.
+void read_listed_packages(Survey& survey);
 /// Torch extensions, and any other distribution with GPU code. Runs last.
 void read_other_packages(Survey& survey);
 /// What only a wheel's shipper asks about: its programs, and a vendor's wheel that no other needs.
@@ -30,6 +32,9 @@ void read_torch_settings(Survey& survey, const Strings& roots, const Process& pr
 
 /// ONNX Runtime's C library, with the providers beside it.
 void read_onnxruntime_library(Survey& survey, const std::string& path);
+/// The GPU provider of the ONNX Runtime whose loaded library is `core`, and what that loads.
+void read_onnxruntime_providers(Survey& survey, Importer& importer, const std::string& core,
+                                Package& package);
 /// ggml's GPU backends, whether linked in or lying in one of `folders` to be opened at run time.
 /// Each is a variant.
 void load_ggml_backends(Survey& survey, Importer& importer, const Strings& folders);

@@ -30,6 +30,7 @@ void load_cuda_libraries(const Survey& survey, const std::string& plugin, int ma
   const bool has_cudnn_8 = jaxlib && Version(jaxlib->distribution.version) < Version("0.4.29");
   importer.load(has_cudnn_8 ? "libcudnn.so.8" : "libcudnn.so.9", options);
   importer.load_cudnn_parts();
+  importer.refuse_older_cudnn(survey.site.find(strf("jax-cuda{}-plugin", major)));
 }
 
 }  // namespace
@@ -44,9 +45,13 @@ void read_jax(Survey& survey) {
       survey.claim(&part);
 
   Importer importer(survey, package);
-  importer.import(folder, survey.tree.glob(folder, "_jax.*so").empty() ? "xla_extension" : "_jax");
-  Strings plugins = survey.site.glob("jax_plugins/xla_cuda*/xla_cuda_plugin.so");
-  append(plugins, survey.site.glob("jax_plugins/xla_rocm*/xla_rocm_plugin.so"));
+  importer.import(folder,
+                  survey.site.listed(folder, "_jax.*so").empty() ? "xla_extension" : "_jax");
+  Strings plugins;
+  for (const char* pattern :
+       {"jax_plugins/xla_cuda*/xla_cuda_plugin.so", "jax_plugins/xla_rocm*/xla_rocm_plugin.so"})
+    for (const std::string& site : survey.build.python.search_path)
+      append(plugins, survey.site.listed(site, pattern));
   if (plugins.empty()) {
     // Before the plug-ins, a GPU build was a jaxlib with its kernels inside.
     for (const char* pattern : {"cuda/*.so", "rocm/*.so"})
@@ -66,6 +71,8 @@ void read_jax(Survey& survey) {
   package.settings["plugin"] = flavour;
   add_library(survey, package, plugin, Role::primary);
   if (cuda) {
+    if (survey.catalog.cuda_soname("libcudart", Version(flavour.substr(4)).part(0)).empty())
+      package.unfamiliar = "the catalog does not name the libraries of its CUDA version";
     package.runtime_version.set(flavour.substr(4), plugin);
     preload_wheels(survey, parent_of(plugin), importer);
   }

@@ -69,7 +69,10 @@ std::string build_info_in(const Tree& tree, const std::string& core) {
   return cut_short ? copies.back() : copies[0];
 }
 
-void read_providers(Survey& survey, Importer& importer, const std::string& core, Package& package) {
+}  // namespace
+
+void read_onnxruntime_providers(Survey& survey, Importer& importer, const std::string& core,
+                                Package& package) {
   const std::string folder = parent_of(core);
   const auto listed = with_elf(survey.tree, core, read_ort_providers);
   package.providers = listed.value_or(Strings());
@@ -104,8 +107,6 @@ void read_providers(Survey& survey, Importer& importer, const std::string& core,
   if (provider->backend == Backend::cuda) load_cuda_extras(survey, importer, path);
 }
 
-}  // namespace
-
 void read_onnxruntime(Survey& survey) {
   std::string folder = survey.site.module_folder("onnxruntime");
   // Removing one of two overlapping distributions takes the other's files with it.
@@ -138,7 +139,7 @@ void read_onnxruntime(Survey& survey) {
   const std::string module = importer.import(folder + "/capi", "onnxruntime_pybind11_state");
   importer.try_load(folder + "/capi/libonnxruntime_providers_shared.so", {.global = true});
   importer.import_finished();
-  read_providers(survey, importer, module, package);
+  read_onnxruntime_providers(survey, importer, module, package);
   if (package.backend.is(Backend::cuda) && info.contains("cuda_version"))
     package.runtime_version.set(lookup(info, "cuda_version"),
                                 folder + "/capi/build_and_package_info.py");
@@ -152,7 +153,7 @@ void read_onnxruntime_library(Survey& survey, const std::string& path) {
       if (version.name.starts_with("VERS_")) package.version = after(version.name, "VERS_");
   Importer importer(survey, package);
   importer.load(path);
-  read_providers(survey, importer, path, package);
+  read_onnxruntime_providers(survey, importer, path, package);
   importer.finish();
 }
 

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/preloader.h"
 
 namespace gpuwhy {
 namespace {
@@ -12,44 +13,29 @@ struct Binary {
   std::string path;
   uint64_t size = 0;
   Outline outline;
-  bool needs_torch = false;
+  Strings imports;
 
+  bool needs_torch() const { return std::ranges::any_of(imports, is_torch_library); }
+  bool is_module() const { return matches_any({"*.cpython-*", "*.abi3.so"}, base_name(path)); }
   bool has_code() const { return !outline.backends.empty(); }
 };
 using Binaries = std::vector<const Binary*>;
 
 /// These only carry libraries for other packages, and are judged where those load them.
-bool is_vendor_wheel(const std::string& name) {
-  return starts_with_any(name, {"nvidia-", "rocm-sdk", "amd-torch", "tensorrt-", "cuda-",
-                                "cutensor", "libcu", "triton", "pytorch-triton"});
+bool is_carrier(const Installed& installed) {
+  const std::string& name = installed.distribution.name;
+  if (starts_with_any(name, {"rocm-sdk", "amd-torch", "triton", "pytorch-triton", "cuda-"}))
+    return true;
+  return starts_with_any(name, {"nvidia-", "tensorrt-", "cutensor"}) &&
+         std::ranges::none_of(installed.files, [](const RecordEntry& file) {
+           return contains(file.path, ".cpython-");
+         });
 }
 
 void examine(const Survey& survey, Binary& binary) {
   binary.outline = outline_of(survey.tree, survey.format, binary.path);
   binary.size = survey.tree.stat(binary.path).value_or(FileInfo()).size;
-  binary.needs_torch =
-      std::ranges::any_of(imports_of(survey.tree, survey.format, binary.path), is_torch_library);
-}
-
-/// A package may well load its dependencies by path first, so any that lie in the environment are
-/// taken as found.
-void preload_from_environment(Survey& survey, const std::vector<Binary>& own,
-                              const std::string& path, Importer& importer) {
-  constexpr int kRounds = 4;
-  for (int round = 0; round < kRounds; ++round) {
-    Process trial = importer.process();
-    bool progress = false;
-    for (const Load& load : trial.dlopen(path).loads) {
-      if (load.status != LoadStatus::missing) continue;
-      Strings found = survey.site.glob("nvidia/*/lib/" + load.soname);
-      for (const char* pattern : {"*/lib/", "*/lib64/", "*/"})
-        append(found, survey.site.glob(pattern + load.soname));
-      for (const Binary& binary : own)
-        if (base_name(binary.path) == load.soname) found.push_back(binary.path);
-      progress = (!found.empty() && importer.try_load(found[0], {.global = true})) || progress;
-    }
-    if (!progress) return;
-  }
+  binary.imports = imports_of(survey.tree, survey.format, binary.path);
 }
 
 Strings libraries_of(const Survey& survey, const Installed& installed) {
@@ -72,29 +58,87 @@ Strings binaries_of(const Survey& survey, const Installed& installed) {
   return paths;
 }
 
+/// cuBLAS and cuDNN, where a library names them and does not link them. One that is absent may be
+/// an extra; a package that finds neither has nothing to compute with.
+void open_named_libraries(Survey& survey, const Binary& binary, Preloader& preloader,
+                          Importer& importer) {
+  std::map<std::string, Strings> named;
+  for (const std::string& text : strings_in(survey.tree, binary.path, "libcu"))
+    if (is_library_name(text) && !contains(text, " ") && !contains(text, "/") &&
+        one_of(library_stem(text), {"libcublas", "libcudnn"}) &&
+        !importer.process().find(library_stem(text) + "[.-]*"))
+      named[library_stem(text)].push_back(text);
+  Strings absent;
+  for (const auto& [stem, names] : named) {
+    const bool found = std::ranges::any_of(names, [&](const std::string& name) {
+      const std::string copy = preloader.find(name);
+      return importer.try_load(copy.empty() ? name : copy, {.caller = binary.path, .lazy = true});
+    });
+    if (!found) absent.push_back(std::ranges::max(names, natural_less));
+  }
+  const bool guessed =
+      absent.size() < 2 ||
+      std::ranges::any_of(absent, [&](const auto& name) { return preloader.is_elsewhere(name); });
+  for (const std::string& name : absent)
+    importer.load(name,
+                  {.need = Need::gpu, .caller = binary.path, .lazy = true, .guessed = guessed});
+}
+
+void blame(const Binary& module, bool extension, Preloader& preloader, Importer& importer) {
+  // It may know of a way to a library that it does not require.
+  Process trial = importer.process();
+  const Attempt attempt = trial.dlopen(module.path);
+  const bool guessed = !extension && std::ranges::all_of(attempt.loads, [&](const Load& load) {
+    return !load.failed() || preloader.is_elsewhere(load.soname) ||
+           (load.status == LoadStatus::unresolved && !module.is_module());
+  });
+  const LoadOptions options{.need = extension ? Need::import : Need::gpu, .guessed = guessed};
+  if (contains(base_name(module.path), ".cpython-"))
+    importer.import(parent_of(module.path), std::string(before(base_name(module.path), ".")),
+                    options);
+  else
+    importer.load(module.path, options);
+}
+
 /// Some ship one build of a module per torch, FFmpeg or GPU version and use whichever loads. So
-/// the package is broken only if none does, and then its largest is the one to blame.
-void load_any(Survey& survey, const std::vector<Binary>& all, Binaries modules, bool extension,
-              Importer& importer) {
+/// the package is broken only if none does, and then its largest is the one to blame. A helper that
+/// is tiny beside that one is no substitute.
+void load_any(Survey& survey, Binaries modules, bool extension, Importer& importer) {
   if (modules.empty()) return;
   std::ranges::stable_sort(modules, std::greater(), &Binary::size);
+  constexpr uint64_t kTiny = 20;
   const Fact<std::string>& python = survey.build.python.version;
+  Preloader preloader(survey, *modules[0]->owner, importer);
   for (const Binary* module : modules) {
-    if (!importer.ok()) break;
-    preload_from_environment(survey, all, module->path, importer);
+    if (!importer.ok() || (!extension && module->size * kTiny < modules[0]->size)) break;
+    preloader.prepare(module->path);
     const std::string tag = python_tag_of(base_name(module->path));
     // torch opens its extensions by path, whichever Python they are named for.
-    if ((tag.empty() || extension || !python.known() || tag == python.value) &&
-        importer.try_load(module->path))
-      return;
+    if ((!tag.empty() && !extension && python.known() && tag != python.value) ||
+        !importer.try_load(module->path))
+      continue;
+    if (!extension && has(module->outline.backends, Backend::cuda))
+      open_named_libraries(survey, *module, preloader, importer);
+    return;
   }
-  const std::string& path = modules[0]->path;
-  LoadOptions options;
-  if (!extension) options = {.need = Need::feature, .feature = "whatever uses " + base_name(path)};
-  if (contains(base_name(path), ".cpython-"))
-    importer.import(parent_of(path), std::string(before(base_name(path), ".")), options);
-  else
-    importer.load(path, options);
+  if (!extension) importer.allow_torch_first();
+  blame(*modules[0], extension, preloader, importer);
+}
+
+bool is_onnxruntime(const Binary& binary) {
+  return matches_any({"libonnxruntime.so*", "libonnxruntime-[0-9a-f]???????.so*"},
+                     base_name(binary.path));
+}
+
+void read_with_onnxruntime(Survey& survey, const Binary& core) {
+  Package package = survey.new_package(core.owner->distribution.name, Framework::generic,
+                                       parent_of(core.path), core.owner);
+  package.also_for_cpu = true;
+  Importer importer(survey, package);
+  Preloader(survey, *core.owner, importer).prepare(core.path);
+  importer.load(core.path);
+  read_onnxruntime_providers(survey, importer, core.path, package);
+  importer.finish();
 }
 
 /// Each with a library that has such code. That of the framework beside it comes first.
@@ -120,20 +164,22 @@ Binaries usable_with(Backend backend, Binaries binaries) {
 
 void read_other(Survey& survey, const std::vector<Binary>& binaries) {
   const Installed& installed = *binaries[0].owner;
-  const bool extension =
-      std::ranges::any_of(binaries, &Binary::needs_torch) && survey.build.package("torch");
-  Package package = survey.new_package(installed.distribution.name,
-                                       extension ? Framework::torch_extension : Framework::generic,
-                                       parent_of(binaries[0].path), &installed);
-  package.also_for_cpu = true;
-  if (extension) package.parent = "torch";
+  const Package* torch = survey.build.package("torch");
+  const bool extension = torch && std::ranges::any_of(binaries, &Binary::needs_torch);
   Binaries with_code;
   Binaries modules;
   for (const Binary& binary : binaries) {
+    if (extension && is_for_other_release(binary.path, *torch)) continue;
     const bool has_own_code = binary.has_code() && !survey.catalog.vendor_library(binary.path);
     if (has_own_code) with_code.push_back(&binary);
-    if (extension ? binary.needs_torch : has_own_code) modules.push_back(&binary);
+    if (extension ? binary.needs_torch() : has_own_code) modules.push_back(&binary);
   }
+  const auto is_provider = [](const Binary* binary) {
+    return base_name(binary->path).starts_with("libonnxruntime_providers");
+  };
+  if (const auto core = std::ranges::find_if(binaries, is_onnxruntime);
+      core != binaries.end() && std::ranges::all_of(modules, is_provider))
+    return read_with_onnxruntime(survey, *core);
   for (const Binary& binary : binaries) {
     if (!binary.outline.damaged) continue;
     if (modules.empty()) survey.build.notes.push_back(binary.path + " could not be read");
@@ -141,10 +187,15 @@ void read_other(Survey& survey, const std::vector<Binary>& binaries) {
   }
   if (modules.empty()) return;
 
+  Package package = survey.new_package(installed.distribution.name,
+                                       extension ? Framework::torch_extension : Framework::generic,
+                                       parent_of(binaries[0].path), &installed);
+  package.also_for_cpu = true;
+  if (extension) package.parent = "torch";
   Importer importer(survey, package);
   const auto replay = [&](const Binaries& libraries, const Binaries& tried) {
     for (const Binary* library : libraries) importer.add_own_library(library->path);
-    load_any(survey, binaries, tried, extension, importer);
+    load_any(survey, tried, extension, importer);
   };
   const std::vector<Variant> variants = variants_among(with_code, survey.build);
   if (variants.size() < 2) {
@@ -164,7 +215,7 @@ void read_other(Survey& survey, const std::vector<Binary>& binaries) {
 void read_other_packages(Survey& survey) {
   std::vector<Binary> binaries;
   for (const Installed& installed : survey.site.installed())
-    if (!survey.is_claimed(installed) && !is_vendor_wheel(installed.distribution.name) &&
+    if (!survey.is_claimed(installed) && !is_carrier(installed) &&
         !survey.build.package(installed.distribution.name))
       for (std::string& path : libraries_of(survey, installed))
         binaries.push_back({&installed, std::move(path)});
@@ -192,19 +243,20 @@ void read_rest_of_wheels(Survey& survey) {
     const Package* known = survey.build.package(name);
     const bool generic = known && !profile_of(known->framework).recognised;
     if (!generic &&
-        (survey.is_claimed(installed) || (is_vendor_wheel(name) && has(required, name))))
+        (survey.is_claimed(installed) || (is_carrier(installed) && has(required, name))))
       continue;
     Package package =
         generic ? *known
                 : survey.new_package(name, Framework::generic, installed.folder, &installed);
     for (const std::string& path : binaries_of(survey, installed))
-      if ((is_vendor_wheel(name) || !survey.catalog.vendor_library(path)) &&
+      if ((is_carrier(installed) || !survey.catalog.vendor_library(path)) &&
           survey.has_gpu_code(path))
         add_library(survey, package, path, Role::primary);
     if (generic)
       *std::ranges::find(packages, name, &Package::name) = std::move(package);
     else if (!package.libraries.empty())
-      packages.push_back(std::move(package));
+      survey.add_package(std::move(package));
+    survey.drop_package();
   }
 }
 

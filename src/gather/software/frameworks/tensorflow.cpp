@@ -75,6 +75,9 @@ void read_tensorflow(Survey& survey) {
     if (info.contains("cudnn_version"))
       importer.load("libcudnn.so." + Version(lookup(info, "cudnn_version")).head(1), options);
     importer.load_cudnn_parts();
+    importer.refuse_older_cudnn(installed);
+    if (survey.catalog.cuda_soname("libcudart", major).empty())
+      package.unfamiliar = "it does not name a CUDA version that the catalog knows";
   }
   importer.finish();
 }

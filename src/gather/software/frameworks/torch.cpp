@@ -128,6 +128,8 @@ void add_gpu_library(Survey& survey, Importer& importer, Package& package) {
     add_library(survey, package, parent_of(path) + "/libtorch_cuda_cu.so", Role::primary);
     importer.load_driver(path);
     importer.load_cudnn_parts();
+    importer.refuse_older_cudnn(survey.site.find("torch"),
+                                "torch.backends.cudnn and recurrent layers");
     const std::string linalg = parent_of(path) + "/libtorch_cuda_linalg.so";
     if (!survey.tree.exists(linalg)) continue;
     importer.load(base_name(linalg),

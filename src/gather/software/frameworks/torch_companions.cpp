@@ -1,6 +1,7 @@
 // torchvision, torchaudio and Triton: released with torch, and imported after it.
 #include "base/path.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/tools.h"
 
 namespace gpuwhy {
 namespace {
@@ -23,7 +24,7 @@ void read_companion(Survey& survey, const std::string& name,
 
   Importer importer(survey, package);
   for (const char* pattern : modules) {
-    for (const std::string& path : survey.tree.glob(folder, pattern)) {
+    for (const std::string& path : survey.site.listed(folder, pattern)) {
       importer.load(path);
       add_library(survey, package, path, Role::primary);
     }
@@ -42,6 +43,8 @@ void read_triton(Survey& survey) {
   package.parent = "torch";
   Importer importer(survey, package);
   importer.import(folder + "/_C", "libtriton");
+  // It compiles a small Python module before its first kernel.
+  package.missing_tools = missing_tools(survey, {Tool::c_compiler, Tool::python_headers});
   importer.finish();
 }
 

@@ -1,0 +1,122 @@
+// Only sizes are compared: hashing would read gigabytes, and people edit and strip files that go on
+// working.
+#include "gather/software/damage.h"
+
+#include "base/parallel.h"
+#include "base/path.h"
+
+namespace gpuwhy {
+namespace {
+
+/// conda and Linux distributions move and drop files after pip has listed them.
+bool keeps_records(const Installed& installed) {
+  return installed.info.ends_with(".dist-info") &&
+         installed.distribution.installer <= Installer::uv;
+}
+
+/// What those who slim an image delete, and what a wheel keeps elsewhere than its record says.
+bool is_dispensable(const std::string& path) {
+  return matches_any(
+      {"*/test/*", "*/tests/*", "*/examples/*", "*/docs/*", "*/benchmarks/*", "*.data/*", "/../*"},
+      "/" + path);
+}
+
+std::optional<Damage::Kind> state_of(const Survey& survey, const std::string& path,
+                                     std::optional<uint64_t> size) {
+  const auto info = survey.tree.stat(path);
+  if (!info) {
+    const bool is_there = !info.error().not_found() || survey.tree.exists(path + "c");
+    return is_there ? std::nullopt : std::optional(Damage::Kind::missing);
+  }
+  if (info->size >= size.value_or(0)) return std::nullopt;
+  const bool broken = info->size == 0 || (!path.ends_with(".py") &&
+                                          outline_of(survey.tree, survey.format, path).damaged);
+  return broken ? std::optional(Damage::Kind::cut_short) : std::nullopt;
+}
+
+std::optional<Damage> damage_to_modules(const Survey& survey, const Installed& part) {
+  std::vector<RecordEntry> files = parse_record(survey.tree.text(part.info + "/RECORD"), {".py"});
+  std::erase_if(files, [](const RecordEntry& file) {
+    return !file.path.ends_with(".py") || contains(file.path, ".data/") ||
+           file.path.starts_with("..");
+  });
+  std::vector<std::optional<Damage::Kind>> states(files.size());
+  parallel_for(files.size(), [&](size_t i) {
+    states[i] = state_of(survey, path_join(part.folder, files[i].path), files[i].size);
+  });
+  std::optional<Damage> damage;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const auto state = states[i];
+    if (!state || is_dispensable(files[i].path)) continue;
+    const bool is_root = after(files[i].path, "/") == "__init__.py";
+    if (!damage)
+      damage = {*state, part.distribution.name, path_join(part.folder, files[i].path), 0};
+    ++damage->files;
+    damage->fatal = damage->fatal || is_root;
+  }
+  constexpr uint64_t kMany = 20;
+  if (damage && damage->files >= kMany && damage->files * 3 >= files.size()) damage->fatal = true;
+  return damage;
+}
+
+/// pip unpacks a wheel's metadata last, and writes INSTALLER and RECORD after that.
+bool is_unfinished(const Tree& tree, const Installed& part) {
+  return tree.is_folder(part.info) && !tree.exists(part.info + "/RECORD") &&
+         !tree.exists(part.info + "/INSTALLER");
+}
+
+}  // namespace
+
+DamageFinder::DamageFinder(const Survey& survey) : survey_(survey) {
+  for (const Installed& installed : survey.site.installed())
+    for (const RecordEntry& file : installed.files)
+      if (keeps_records(installed) && !file.path.ends_with(".py") &&
+          !survey.site.is_shared(file.path) && is_under(file.path, installed.folder) &&
+          !is_dispensable(file.path.substr(installed.folder.size() + 1)))
+        if (const auto kind = state_of(survey, file.path, file.size))
+          libraries_.push_back({&installed, {*kind, installed.distribution.name, file.path}});
+}
+
+void DamageFinder::add_own(const Installed& part, std::vector<Damage>& found) const {
+  const std::string& name = part.distribution.name;
+  const Build& build = survey_.build;
+  const std::string python(after(base_name(parent_of(part.folder)), "python"));
+  if (build.kind == TargetKind::venv && is_under(part.folder, build.python.prefix) &&
+      build.python.version.known() && contains(python, ".") && python != build.python.version.value)
+    found.push_back({Damage::Kind::other_python, name, part.folder, 1, true});
+  if (!keeps_records(part)) return;
+  if (!survey_.loader.uninstalled && is_unfinished(survey_.tree, part))
+    found.push_back({Damage::Kind::unrecorded, name, part.info});
+  if (auto modules = damage_to_modules(survey_, part)) found.push_back(std::move(*modules));
+}
+
+std::vector<Damage> DamageFinder::of(const Package& package,
+                                     const std::vector<const Installed*>& parts) const {
+  std::vector<Damage> found;
+  const Build& build = survey_.build;
+  if (parts.empty() && build.kind == TargetKind::venv &&
+      is_under(package.path, build.python.prefix) && parent_of(package.path).ends_with("-packages"))
+    found.push_back({Damage::Kind::unrecorded, package.name, package.path});
+  std::vector<const Installed*> needed;
+  for (const Installed* part : parts) {
+    add_own(*part, found);
+    if (!libraries_.empty()) append(needed, survey_.site.closure_of(*part, false));
+  }
+  for (const auto& [owner, damage] : libraries_) {
+    const std::string& path = damage.path;
+    const std::string& name = owner->distribution.name;
+    const bool is_loaded = std::ranges::any_of(build.loads, [&](const Load& load) {
+      return load.package == package.name && (load.winner == path || load.owner == name);
+    });
+    // Another package answers for itself, and the loader's replay for what NVIDIA's wheels lack.
+    const bool is_anothers = !has(parts, owner) && build.package(name);
+    const bool is_trimmed =
+        damage.kind == Damage::Kind::missing && survey_.catalog.is_vendor_wheel(name);
+    if ((is_loaded || (has(needed, owner) && !is_anothers)) && !is_trimmed) found.push_back(damage);
+  }
+  if (survey_.loader.uninstalled)
+    for (Damage& damage : found) damage.fatal = true;
+  return found;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,23 @@
+// Compares what is installed with the installer's own records.
+#pragma once
+
+#include "gather/software/survey.h"
+
+namespace gpuwhy {
+
+/// Reads the records of each distribution at most once.
+class DamageFinder {
+ public:
+  explicit DamageFinder(const Survey& survey);
+
+  /// `parts` are the distributions that make up the package.
+  std::vector<Damage> of(const Package& package, const std::vector<const Installed*>& parts) const;
+
+ private:
+  void add_own(const Installed& part, std::vector<Damage>& found) const;
+
+  const Survey& survey_;
+  std::vector<std::pair<const Installed*, Damage>> libraries_;
+};
+
+}  // namespace gpuwhy

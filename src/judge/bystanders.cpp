@@ -1,0 +1,78 @@
+#include "judge/bystanders.h"
+
+namespace gpuwhy {
+namespace {
+
+/// Code for only the newest GPUs speeds up a package that does without it on the others.
+bool has_only_fast_paths(const Package& package) {
+  const auto archs = common_archs(baseline(package.libraries, Vendor::nvidia), CodeKind::native);
+  constexpr int kHopper = 90;
+  return !archs.empty() && archs[0].sm >= kHopper;
+}
+
+bool is_for_gpus(const Package& package) {
+  return package.backend.known() && package.backend.value != Backend::cpu;
+}
+
+/// A framework is excused only by another framework.
+bool has_other_gpu_package(const Case& c) {
+  const bool any_will_do = c.package.framework == Framework::generic && !is_for_gpus(c.package);
+  return std::ranges::any_of(c.build.packages, [&](const Package& other) {
+    const SoftwareRow* row = c.catalog.software_row(other.installed_as(), other.version);
+    return other.name != c.package.name && other.parent.empty() && is_for_gpus(other) &&
+           (other.framework != Framework::generic || (any_will_do && (!row || !row->incidental)));
+  });
+}
+
+bool is_required_by_another(const Case& c) {
+  return std::ranges::any_of(c.build.packages, [&](const Package& other) {
+    return requirement_on(other, c.package.installed_as()).has_value();
+  });
+}
+
+bool is_unknown_package(const Case& c) {
+  return c.package.framework == Framework::generic && !c.row();
+}
+
+std::optional<Severity> excuse_of_one(const Case& c, const Finding& finding) {
+  const Profile& profile = c.profile();
+  const bool is_generic = c.package.framework == Framework::generic;
+  const Code code = finding.code;
+  if (code == Code::cpu_only_build ||
+      (code == Code::not_checked && is_generic && !c.backend.known()))
+    return Severity::note;
+  if (code == Code::jit_toolchain_missing && (profile.helper || is_required_by_another(c)))
+    return Severity::note;
+  const bool for_other_gpus = code == Code::wrong_vendor_build ||
+                              (code == Code::arch_not_in_build && has_only_fast_paths(c.package));
+  if (for_other_gpus && !profile.recognised) return Severity::note;
+  // Nothing shows that the libraries of an unknown package are ever used.
+  if (is_unknown_package(c) && stage_of(code) == Stage::load)
+    return is_error(finding) && !is_required_by_another(c) ? Severity::warning : Severity::note;
+  if (profile.helper) return Severity::warning;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Severity> excuse_for(const Case& c, const Findings& findings) {
+  const SoftwareRow* row = c.row();
+  const bool incidental = row && row->incidental && c.build.packages.size() > 1;
+  if (!incidental && !has_other_gpu_package(c)) return std::nullopt;
+  std::optional<Severity> gravest;
+  for (const Finding& finding : findings) {
+    if (!is_error(finding) &&
+        (!finding.leaves_unknown || (has_error(findings) && finding.code == Code::not_checked)))
+      continue;
+    const auto excuse = incidental ? Severity::note : excuse_of_one(c, finding);
+    if (!excuse) return std::nullopt;
+    gravest = std::min(*excuse, gravest.value_or(Severity::note));
+  }
+  return gravest;
+}
+
+bool is_unasked_for(const Case& c) {
+  return is_unknown_package(c) && has_other_gpu_package(c) && is_required_by_another(c);
+}
+
+}  // namespace gpuwhy

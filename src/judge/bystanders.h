@@ -1,0 +1,16 @@
+// Packages that were installed as another's dependency, and that nobody expects on this GPU, would
+// otherwise fail every environment that has them.
+#pragma once
+
+#include "judge/case.h"
+
+namespace gpuwhy {
+
+/// If the package is such a one, the most that its findings may be. Its verdict then does not
+/// count.
+std::optional<Severity> excuse_for(const Case& subject, const Findings& findings);
+
+/// An unknown package that another has brought along. What is merely amiss with it is no alarm.
+bool is_unasked_for(const Case& subject);
+
+}  // namespace gpuwhy
