@@ -72,7 +72,8 @@ std::optional<Severity> excuse_for(const Case& c, const Findings& findings) {
 }
 
 bool is_unasked_for(const Case& c) {
-  return is_unknown_package(c) && has_other_gpu_package(c) && is_required_by_another(c);
+  return !c.profile().recognised && has_other_gpu_package(c) &&
+         (has_only_fast_paths(c.package) || (is_unknown_package(c) && is_required_by_another(c)));
 }
 
 }  // namespace gpuwhy

@@ -10,7 +10,8 @@ namespace gpuwhy {
 /// count.
 std::optional<Severity> excuse_for(const Case& subject, const Findings& findings);
 
-/// An unknown package that another has brought along. What is merely amiss with it is no alarm.
+/// An unknown package that another has brought along, or that only speeds another up. What is
+/// merely amiss with it is no alarm.
 bool is_unasked_for(const Case& subject);
 
 }  // namespace gpuwhy

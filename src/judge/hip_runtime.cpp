@@ -6,6 +6,7 @@ namespace gpuwhy {
 namespace {
 
 constexpr const char* kLastWithoutPerGpuOverrides = "6.1";
+constexpr const char* kLastWithoutUuids = "6.1";
 constexpr const char* kLastWithoutVersion6 = "6.1";
 constexpr const char* kLastWithoutGenericTargets = "6.3";
 
@@ -27,7 +28,8 @@ bool is_only_generic(const CodeGroup& group, const Arch& gpu) {
 }  // namespace
 
 RuntimeLimits limits_of(const Catalog& catalog, const Package& package) {
-  RuntimeLimits limits{.per_gpu_overrides = !is_up_to(package, kLastWithoutPerGpuOverrides)};
+  RuntimeLimits limits{.per_gpu_overrides = !is_up_to(package, kLastWithoutPerGpuOverrides),
+                       .uuids_in_hip_mask = !is_up_to(package, kLastWithoutUuids)};
   for (const AmdTarget& row : catalog.amd_targets)
     if (is_up_to(package, row.unknown_to)) limits.unknown_processors.push_back(row.arch.gfx);
   return limits;

@@ -48,12 +48,21 @@ uint64_t bytes_of(const CodeGroup& group) {
   return bytes;
 }
 
-/// A helper that is compiled with settings of its own, beside the bulk of a package's kernels. Code
-/// such as sm_90a, which serves one GPU only, is a fast path however much there is of it.
+/// Whether the group is a helper or a third party's code, compiled with settings of its own, beside
+/// the bulk of a package's kernels. A bulk that starts at Ampere may itself be a fast path, so only
+/// a few files yield to that, and none if it has a part for one GPU alone.
 bool is_dwarfed(const CodeGroup& group, const CodeGroup& bulk) {
-  constexpr uint64_t kRatio = 20;
-  return group.containers * kRatio < bulk.containers && bytes_of(group) * kRatio < bytes_of(bulk) &&
-         std::ranges::any_of(bulk.entries, [](const CodeEntry& e) { return !e.code.arch.suffix; });
+  constexpr uint64_t kFew = 4;
+  constexpr uint64_t kManyTimes = 20;
+  constexpr uint64_t kSeveralTimes = 4;
+  constexpr int kAmpere = 80;
+  const Arch& oldest = bulk.entries[0].code.arch;
+  if (group.containers >= bulk.containers || bytes_of(group) >= bytes_of(bulk)) return false;
+  const bool is_general = oldest.vendor == Vendor::nvidia && oldest.sm < kAmpere;
+  if (is_general && bytes_of(group) * kSeveralTimes < bytes_of(bulk)) return true;
+  return group.containers <= kFew && group.containers * kManyTimes < bulk.containers &&
+         (is_general || std::ranges::none_of(
+                            bulk.entries, [](const CodeEntry& e) { return e.code.arch.suffix; }));
 }
 
 }  // namespace

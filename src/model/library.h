@@ -70,7 +70,7 @@ struct LibraryGroup {
 
 /// The groups that all of a package's work needs, as opposed to fast paths for a few GPUs: those
 /// with kernels that span the most GPU generations and, on a tie, reach the oldest. A group
-/// that is tiny beside the largest does not speak for the package.
+/// that is small beside the largest does not speak for the package.
 std::vector<LibraryGroup> baseline(const std::vector<Library>& libraries, Vendor vendor);
 
 /// The architectures for which every baseline group has code of this kind.

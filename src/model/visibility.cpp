@@ -195,6 +195,8 @@ Candidates amd_devices(const Host& host, Visibility& seen) {
     if (unknown) add_once(seen.dropped, c.device.gpu);
     return unknown;
   });
+  for (Candidate& candidate : devices)
+    if (!seen.limits.uuids_in_hip_mask) candidate.uuid = "";
   const bool has_hip_mask = host.variables.contains("HIP_VISIBLE_DEVICES");
   mask_with(host, has_hip_mask ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", Runtime::hip,
             devices, seen);

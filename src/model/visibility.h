@@ -18,6 +18,7 @@ struct VisibleDevice {
 struct RuntimeLimits {
   Strings unknown_processors;
   bool per_gpu_overrides = true;
+  bool uuids_in_hip_mask = true;
 };
 
 struct Visibility {

@@ -16,6 +16,16 @@ VERDICTS = [
 CORRECTED = {("host-nvswitch-container", "runs"): "unknown"}
 # By build and machine: with no GPU, it does not matter which back end would be used.
 CORRECTED |= {("venv-both-vendors", "host-no-gpu"): "no-gpu"}
+
+
+def corrected(build, host, was):
+    if "image-requirement" in was:  # only the container toolkit's legacy mode refuses an image
+        rest = was.replace(" image-requirement", "")
+        return IMAGE_VERDICTS.get(host, "runs") if rest == "fails" else rest
+    return CORRECTED.get((host, was)) or CORRECTED.get((build, host), was)
+
+
+IMAGE_VERDICTS = {"host-unknown-gpu": "unknown", "host-nvswitch-container": "unknown"}
 # A later version stamps its own, and works these out from a later catalog.
 NOT_STORED = {"tool_version", "catalog_date"}
 
@@ -44,11 +54,7 @@ def test_everything_that_was_saved_is_read(name):
 
 @pytest.mark.parametrize("build", sorted({row[0] for row in VERDICTS}))
 def test_they_are_judged_as_they_were(build):
-    expected = {
-        host: CORRECTED.get((host, was)) or CORRECTED.get((name, host), was)
-        for name, host, was in VERDICTS
-        if name == build
-    }
+    expected = {host: corrected(name, host, was) for name, host, was in VERDICTS if name == build}
     found = {}
     for host in expected:
         report = check(FOLDER / f"{build}.json", "--host", FOLDER / f"{host}.json")

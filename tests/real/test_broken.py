@@ -10,7 +10,6 @@ from support.gpuwhy import after_shell, check, codes, run
 from support.packages import (
     CACHE,
     INSTALLER_VARIABLES,
-    OPEN_CUDA_SESSION,
     UV,
     install,
     make_venv,
@@ -18,6 +17,7 @@ from support.packages import (
     real,
     site,
 )
+from support.survey_installs import OPEN_CUDA_SESSION
 
 TORCH = "torch==2.10.0 numpy pillow"
 HAS_CUDA_PROVIDER = """

@@ -32,5 +32,9 @@ def test_the_verdicts_are_true(name, tmp_path):
     saved = run("inspect", survey.target_of(name), "--json", env=survey.variables_for(name)).stdout
     if os.environ.get("GPUWHY_UPDATE_SURVEY"):
         record(name, saved, truth)
-    manifest = write(tmp_path / "manifest.json", saved.replace('"machine_id": "', '"machine_id": "x'))
-    assert survey.faults(name, manifest, truth) == survey.known_shortfalls(name, truth)
+    manifest = write(
+        tmp_path / "manifest.json", saved.replace('"machine_id": "', '"machine_id": "x')
+    )
+    allowed = {"unknown"} if INSTALLS[name].unknown else set()
+    found = survey.faults(name, manifest, truth)
+    assert set(found.values()) <= allowed, found

@@ -11,6 +11,7 @@ import pytest
 
 from support.gpuwhy import clean_environment
 from support.images import system_root
+from support.software import PYTHON
 from support.survey_installs import INSTALLS
 
 CACHE = Path(
@@ -51,7 +52,9 @@ FROM_CONDA = {
     "conda-torch": "pytorch=2.10.0=cuda129*",
     "conda-llama": "llama.cpp=7880=cuda129* python=3.12",
     "cuobjdump": "cuda-cuobjdump>=13",  # 12 drops the suffix of sm_90a in what 13 compiled
-    "cuda-stubs": "cuda-driver-dev",
+    "cuda-stubs": "cuda-driver-dev cuda-nvml-dev",
+    "cuobjdump-12": "cuda-cuobjdump=12.1",
+    "python-3.11": "python=3.11",
     "python-3.12": "python=3.12",
     "hip-6.3": "hip-runtime-amd=6.3.3",
     "hip-6.0": "hip-runtime-amd=6.0.2",
@@ -66,9 +69,8 @@ FROM_DEBIAN = {
 }
 
 
-for _name, _install in INSTALLS.items():
-    _table = {"pypi": FROM_PYPI, "conda": FROM_CONDA, "debian": FROM_DEBIAN}[_install.source]
-    _table[_name] = ((3, 12), _install.requirements) if _table is FROM_PYPI else _install.requirements
+FROM_CONDA |= {name: i.requirements for name, i in INSTALLS.items() if i.source == "conda"}
+FROM_DEBIAN |= {name: i.requirements for name, i in INSTALLS.items() if i.source == "debian"}
 
 
 def install(*command):
@@ -105,7 +107,7 @@ def fetch(name, path):
             pytest.skip("needs micromamba, mamba or conda")
         variables = {
             "MAMBA_ROOT_PREFIX": str(CACHE / "mamba"),
-            "CONDA_OVERRIDE_CUDA": "13.2" if name in ("cuobjdump", "cuda-compat", "nvjitlink") else "12.9",
+            "CONDA_OVERRIDE_CUDA": "13.2",
             **os.environ,
         }
         subprocess.run(
@@ -135,6 +137,13 @@ def fetch(name, path):
         install(
             sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", path, WHEELS[name]
         )
+    elif name in INSTALLS:
+        wanted = INSTALLS[name]
+        own = wanted.python == PYTHON
+        python = sys.executable if own else real(f"python-{wanted.python}") / "bin/python"
+        make_venv(path, wanted.requirements, python)
+        if wanted.without:
+            install(UV, "pip", "uninstall", "-q", "-p", path, wanted.without)
     elif name == "torch-image":
         make_image(path, real("torch-2.10"))
     elif name == "llama-source":
@@ -153,8 +162,6 @@ def fetch(name, path):
             install(path / "bin/pip", "install", "-q", *requirements.split())
         else:
             make_venv(path, requirements, python)
-        if name in INSTALLS and INSTALLS[name].without:
-            install(UV, "pip", "uninstall", "-q", "-p", path, INSTALLS[name].without)
 
 
 def real(name):

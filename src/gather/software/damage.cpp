@@ -102,16 +102,19 @@ std::vector<Damage> DamageFinder::of(const Package& package,
     add_own(*part, found);
     if (!libraries_.empty()) append(needed, survey_.site.closure_of(*part, false));
   }
+  // Packages import NumPy where it is there, whether or not they require it.
+  needed.push_back(survey_.site.find("numpy"));
   for (const auto& [owner, damage] : libraries_) {
     const std::string& path = damage.path;
     const std::string& name = owner->distribution.name;
     const bool is_loaded = std::ranges::any_of(build.loads, [&](const Load& load) {
       return load.package == package.name && (load.winner == path || load.owner == name);
     });
-    // Another package answers for itself, and the loader's replay for what NVIDIA's wheels lack.
+    // Another package answers for itself. Parts of a vendor's wheel that the loader's replay does
+    // not reach are often deleted, to save room.
     const bool is_anothers = !has(parts, owner) && build.package(name);
     const bool is_trimmed =
-        damage.kind == Damage::Kind::missing && survey_.catalog.is_vendor_wheel(name);
+        damage.kind == Damage::Kind::missing && is_loaded && survey_.catalog.is_vendor_wheel(name);
     if ((is_loaded || (has(needed, owner) && !is_anothers)) && !is_trimmed) found.push_back(damage);
   }
   if (survey_.loader.uninstalled)

@@ -109,6 +109,13 @@ bool Importer::load(const std::string& name, const LoadOptions& options) {
 bool Importer::try_load(const std::string& name, const LoadOptions& options) {
   if (!ok_) return false;
   Attempt attempt = process_.dlopen(name, mode_of(options));
+  // The loader maps a library that is cut short, and the process dies on touching what is not
+  // there.
+  if (const Load* failure = attempt.first_failure();
+      failure && failure->status == LoadStatus::unreadable) {
+    const Object* object = survey_.objects.get(failure->winner).value_or(nullptr);
+    if (object && object->identity && object->damaged) return record(std::move(attempt), options);
+  }
   return attempt.succeeded() && record(std::move(attempt), {.need = Need::optional,
                                                             .caller = options.caller,
                                                             .global = options.global,

@@ -29,7 +29,8 @@ class Importer {
                      const LoadOptions& options = {});
   /// A dlopen by path or soname.
   bool load(const std::string& name, const LoadOptions& options = {});
-  /// A dlopen whose failure the package ignores. It is recorded only if it succeeds.
+  /// A dlopen whose failure the package ignores. It is recorded only if it succeeds, or would
+  /// crash.
   bool try_load(const std::string& name, const LoadOptions& options = {});
   /// Records an attempt that the caller made on process().
   bool record(Attempt attempt, const LoadOptions& options);

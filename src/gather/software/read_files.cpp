@@ -50,11 +50,11 @@ void add_file(Survey& survey, const std::string& path, const std::string& name,
     if (!survey.catalog.vendor_library(mapped[i].path) && survey.has_gpu_code(mapped[i].path))
       add_library(survey, package, mapped[i].path, Role::primary);
   // A wrapper, such as hipRAND, has no kernels but those of the library that it wraps.
-  if (!has_own_code && survey.catalog.vendor_library(path) && object && object->dynamic)
-    for (const std::string& needed : object->dynamic->needed)
-      if (const Mapped* wrapped = importer.process().find(needed);
-          wrapped && survey.catalog.vendor_library(needed) && survey.has_gpu_code(wrapped->path))
-        add_library(survey, package, wrapped->path, Role::compute);
+  if (!has_own_code && survey.catalog.vendor_library(path))
+    for (const Load& load : survey.build.loads)
+      if (load.package == name && load.depth == 1 && survey.catalog.vendor_library(load.winner) &&
+          survey.has_gpu_code(load.winner))
+        add_library(survey, package, load.winner, Role::compute);
   if (importer.process().find("libggml.so*"))
     load_ggml_backends(survey, importer, {parent_of(path)});
   const bool cuda =

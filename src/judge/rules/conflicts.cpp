@@ -98,10 +98,15 @@ Answer displaced_by_cpu_build(const Case& c) {
                 .remedy = keep_only(package.distribution, {package.name, package.distribution})});
 }
 
+/// Wheels that share a top-level folder, as NVIDIA's do, may each bring a stub for it.
+bool is_only_a_namespace(const Overlap& overlap) {
+  return overlap.files.size() == 1 && base_name(overlap.files[0]) == "__init__.py";
+}
+
 Answer conflicting(const Case& c) {
   Findings found;
   for (const Overlap& overlap : c.build.overlaps) {
-    if (overlap.distributions.empty()) continue;
+    if (overlap.distributions.empty() || is_only_a_namespace(overlap)) continue;
     if (c.symptom && overlap.files.empty() && is_named_by_symptom(c, overlap))
       return suspected(overlapping(c, overlap));
     if (touches(c, overlap)) found.push_back(overlapping(c, overlap));

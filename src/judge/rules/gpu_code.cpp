@@ -74,12 +74,16 @@ Answer by_compiler(const Case& c, const KernelCompiler& compiler, const Arch& ar
 }
 
 /// It has no kernels of its own to read, so it serves what its compiler does.
-std::optional<Finding> beyond_its_compiler(const Case& c, const SoftwareRow& row,
-                                           const Arch& arch) {
+std::optional<Finding> beyond_its_compiler(const Case& c, const Arch& arch) {
+  const SoftwareRow* row = c.row();
+  const bool compiles =
+      row ? row->compiles
+          : c.package.framework == Framework::generic && c.coverage().kind == Kind::no_code;
+  if (!compiles || !c.on(Vendor::nvidia)) return std::nullopt;
   const Fact<std::string>& cuda = c.package.runtime_version;
-  if (arch.sm < row.oldest_sm)
+  if (row && arch.sm < row->oldest_sm)
     return Finding{.message = strf("{} needs sm_{} or later, and this GPU is {}",
-                                   describe(c.package), row.oldest_sm, to_string(arch)),
+                                   describe(c.package), row->oldest_sm, to_string(arch)),
                    .evidence = {c.gpu_evidence()},
                    .remedy = steps("Use a newer GPU, or a release that still has this one.")};
   if (!cuda.known() || arch.sm >= c.catalog.oldest_sm_for(cuda.value)) return std::nullopt;
@@ -143,8 +147,7 @@ Answer arch_not_in_build(const Case& c) {
                    "Give it with --gpu, as in --gpu sm_89 or --gpu gfx1100.");
   const Arch& arch = *known;
   if (const auto& compiler = c.profile().compiler) return by_compiler(c, *compiler, arch);
-  if (const SoftwareRow* row = c.row(); row && row->compiles && c.on(Vendor::nvidia))
-    if (auto finding = beyond_its_compiler(c, *row, arch)) return holds(std::move(*finding));
+  if (auto finding = beyond_its_compiler(c, arch)) return holds(std::move(*finding));
   if (has_judgeable_code(c))
     if (auto finding = turned_off(c, arch)) return holds(std::move(*finding));
   if (const auto gap = find_code_gap(c)) return holds(no_code(c, arch, *gap));

@@ -20,7 +20,8 @@ void load_toolkit_library(const Survey& survey, const std::string& name, bool pa
       if (const std::string home = survey.variable(variable); !home.empty())
         candidates.push_back(strf("{}/lib64/{}", home, name));
     if (std::ranges::any_of(candidates, [&](const std::string& path) {
-          return importer.try_load(path, {.global = true});
+          return importer.try_load(
+              path, {.need = options.need, .feature = options.feature, .global = true});
         }))
       return;
   }
@@ -47,7 +48,15 @@ void load_cuda_toolkit(const Survey& survey, Package& package, Importer& importe
   const bool pathfinder = Version(package.version) >= Version("14.0.dev0");
   const std::string nvrtc = survey.catalog.cuda_soname("libnvrtc", major);
   if (nvrtc.empty()) package.unfamiliar = "it does not show a CUDA version that the catalog knows";
-  load_toolkit_library(survey, nvrtc, pathfinder, {.need = Need::gpu}, importer);
+  // cuda-pathfinder settles for another major version, which may or may not serve.
+  const bool has_other =
+      pathfinder && std::ranges::any_of(std::array{12, 13}, [&](int other) {
+        Process trial = importer.process();
+        return other != major &&
+               trial.dlopen(survey.catalog.cuda_soname("libnvrtc", other)).succeeded();
+      });
+  load_toolkit_library(survey, nvrtc, pathfinder, {.need = Need::gpu, .guessed = has_other},
+                       importer);
   load_toolkit_library(survey, survey.catalog.cuda_soname("libcublas", major), pathfinder,
                        {.need = Need::feature, .feature = "matrix products"}, importer);
   // Earlier releases need them only for some kernels, and later ones bring their own.

@@ -16,6 +16,11 @@ struct Binary {
   Strings imports;
 
   bool needs_torch() const { return std::ranges::any_of(imports, is_torch_library); }
+  /// Empty unless it compiles kernels as it runs.
+  std::string nvrtc() const {
+    const auto found = std::ranges::find(imports, "libnvrtc", library_stem);
+    return found == imports.end() ? "" : *found;
+  }
   bool is_module() const { return matches_any({"*.cpython-*", "*.abi3.so"}, base_name(path)); }
   bool has_code() const { return !outline.backends.empty(); }
 };
@@ -72,7 +77,8 @@ void open_named_libraries(Survey& survey, const Binary& binary, Preloader& prelo
   for (const auto& [stem, names] : named) {
     const bool found = std::ranges::any_of(names, [&](const std::string& name) {
       const std::string copy = preloader.find(name);
-      return importer.try_load(copy.empty() ? name : copy, {.caller = binary.path, .lazy = true});
+      return importer.try_load(copy.empty() ? name : copy,
+                               {.need = Need::gpu, .caller = binary.path, .lazy = true});
     });
     if (!found) absent.push_back(std::ranges::max(names, natural_less));
   }
@@ -174,6 +180,10 @@ void read_other(Survey& survey, const std::vector<Binary>& binaries) {
     if (has_own_code) with_code.push_back(&binary);
     if (extension ? binary.needs_torch() : has_own_code) modules.push_back(&binary);
   }
+  const bool compiles = modules.empty();
+  for (const Binary& binary : binaries)
+    if (compiles && !binary.nvrtc().empty() && !survey.catalog.vendor_library(binary.path))
+      modules.push_back(&binary);
   const auto is_provider = [](const Binary* binary) {
     return base_name(binary->path).starts_with("libonnxruntime_providers");
   };
@@ -192,6 +202,12 @@ void read_other(Survey& survey, const std::vector<Binary>& binaries) {
                                        parent_of(binaries[0].path), &installed);
   package.also_for_cpu = true;
   if (extension) package.parent = "torch";
+  if (compiles) {
+    package.backend.set(Backend::cuda,
+                        strf("{}, which needs {}", modules[0]->path, modules[0]->nvrtc()));
+    package.runtime_version.set(Version(library_version(modules[0]->nvrtc())).head(1),
+                                package.backend.source);
+  }
   Importer importer(survey, package);
   const auto replay = [&](const Binaries& libraries, const Binaries& tried) {
     for (const Binary* library : libraries) importer.add_own_library(library->path);

@@ -6,8 +6,9 @@
 namespace gpuwhy {
 namespace {
 
-/// `modules` are patterns for the libraries that its import loads, in order.
-void read_companion(Survey& survey, const std::string& name,
+/// `modules` are patterns for the libraries that its import loads, in order. Unless they are
+/// required, it passes over those that are not there.
+void read_companion(Survey& survey, const std::string& name, bool is_required,
                     std::initializer_list<const char*> modules) {
   const std::string folder = survey.site.module_folder(name);
   if (folder.empty()) return;
@@ -24,7 +25,8 @@ void read_companion(Survey& survey, const std::string& name,
 
   Importer importer(survey, package);
   for (const char* pattern : modules) {
-    for (const std::string& path : survey.site.listed(folder, pattern)) {
+    for (const std::string& path :
+         is_required ? survey.site.listed(folder, pattern) : survey.tree.glob(folder, pattern)) {
       importer.load(path);
       add_library(survey, package, path, Role::primary);
     }
@@ -51,8 +53,8 @@ void read_triton(Survey& survey) {
 }  // namespace
 
 void read_torch_companions(Survey& survey) {
-  read_companion(survey, "torchvision", {"_C.so", "_C.*.so", "_C_stable*.so"});
-  read_companion(survey, "torchaudio",
+  read_companion(survey, "torchvision", true, {"_C.so", "_C.*.so", "_C_stable*.so"});
+  read_companion(survey, "torchaudio", false,
                  {"lib/libtorchaudio.so", "lib/libtorchaudio.*.so", "lib/_torchaudio.so",
                   "lib/_torchaudio.*.so"});
   read_triton(survey);
