@@ -16,6 +16,20 @@ Strings quoted_strings(std::string_view line) {
   return found;
 }
 
+void add_imported(std::string_view statement, Strings& modules) {
+  std::string prefix;
+  if (statement.starts_with("from ")) {
+    prefix = trim(before(after(statement, "from "), " import"));
+    modules.push_back(prefix);
+    if (!prefix.ends_with('.')) prefix += '.';
+  }
+  const std::string_view names =
+      prefix.empty() ? after(statement, "import") : after(statement, " import");
+  for (const std::string& item : words(before(names, ";"), ",()"))
+    if (const Strings parts = words(item, " \t\r\\"); !parts.empty() && parts[0] != "*")
+      modules.push_back(prefix + parts[0]);
+}
+
 }  // namespace
 
 CoreMetadata parse_core_metadata(std::string_view text) {
@@ -63,6 +77,29 @@ StringMap parse_assignments(std::string_view source) {
       values[name] = word;
   }
   return values;
+}
+
+Strings unconditional_imports(std::string_view source) {
+  Strings modules;
+  std::string statement;
+  std::string_view open_quotes;
+  bool in_brackets = false;
+  for (const std::string_view line : split(source, '\n')) {
+    const bool starts = open_quotes.empty() && starts_with_any(line, {"import ", "from "});
+    if (starts || !statement.empty()) {
+      const std::string_view code = trim(before(line, "#"));
+      statement += code;
+      statement += ' ';
+      in_brackets = (in_brackets || contains(code, "(")) && !contains(code, ")");
+      if (in_brackets || code.ends_with('\\')) continue;
+      add_imported(std::exchange(statement, {}), modules);
+    }
+    for (const std::string_view quotes : {R"(""")", "'''"})
+      for (size_t at = line.find(quotes); at != npos; at = line.find(quotes, at + quotes.size()))
+        if (open_quotes.empty() || open_quotes == quotes)
+          open_quotes = open_quotes.empty() ? quotes : "";
+  }
+  return modules;
 }
 
 std::vector<Strings> quoted_strings_by_line(std::string_view source) {

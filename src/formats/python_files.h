@@ -27,6 +27,10 @@ std::vector<RecordEntry> parse_record(std::string_view text,
 /// Top-level `name = 'text'`, `name: Type = True` and the like. None and expressions are left out.
 StringMap parse_assignments(std::string_view source);
 
+/// The modules that are named by `import` and `from` statements outside any block, with the leading
+/// dots of relative ones. `from a import b` gives both a and a.b, though b may be no module.
+Strings unconditional_imports(std::string_view source);
+
 /// The quoted strings of each line, for lines that have any. Comments are passed over.
 std::vector<Strings> quoted_strings_by_line(std::string_view source);
 

@@ -312,3 +312,48 @@ def test_a_senseless_value_names_its_variable_and_the_accepted_forms(
 ):
     done = configure("cuda", env={name: value}, text="env")
     assert (done.returncode, name in done.stderr, accepted in done.stderr) == (2, True, True)
+
+
+@pytest.mark.parametrize(
+    ("machine", "project", "env", "expected"),
+    [
+        ("cuda11", "llama.cpp", {"CUDAARCHS": "86"}, "86"),
+        ("cuda", "llama.cpp", {"CMAKE_ARGS": "-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=89"}, "89"),
+        (
+            "cuda13",
+            "cmake",
+            {"CUDAARCHS": "all-major"},
+            "75-real;80-real;90-real;100-real;110-real;120",
+        ),
+        ("cuda", "cmake", {"CUDAARCHS": "Ampere;RTX 6000 Ada"}, "80;86;89"),
+    ],
+)
+def test_architectures_as_their_own_tools_take_them(configure, machine, project, env, expected):
+    report = configure(machine, project=project, env=env)
+    assert (report["cmake"]["CMAKE_CUDA_ARCHITECTURES"], codes(report)) == (expected, [])
+
+
+@pytest.mark.parametrize(("version", "backend"), [("13.0", None), ("13.5", "cuda")])
+def test_an_architecture_that_came_late(configure, tmp_path, version, backend):
+    kit.cuda(tmp_path / CUDA_HOME, version)
+    assert configure("", "--arch", "107", project="llama.cpp")["backend"] == backend
+
+
+@pytest.mark.parametrize(
+    ("project", "options", "found"),
+    [
+        ("onnxruntime==1.20", "--arch 89", ["build-toolchain-mismatch"]),
+        ("onnxruntime==1.24", "--arch 89", []),
+        ("onnxruntime==1.32", "--arch 89 --opset 28", []),
+        ("onnxruntime==1.30", "--arch 89 --opset 28", ["opset-out-of-range"]),
+        ("cmake", "--arch 120f", ["build-toolchain-mismatch"]),
+    ],
+)
+def test_what_builds_only_with_some_releases(configure, project, options, found):
+    assert codes(configure("cuda13", *options.split(), project=project)) == found
+
+
+def test_with_no_toolkit_it_says_what_to_install_and_what_would_be_set(configure):
+    (finding,) = configure("", "--gpu", "7900 XTX", project="onnxruntime")["findings"]
+    for part in ("Install ROCm 6.0 or later", "onnxruntime_USE_MIGRAPHX=ON", "gfx1100"):
+        assert part in finding["fix"]["text"]

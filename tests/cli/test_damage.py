@@ -10,6 +10,15 @@ from support.images import layer, member, oci
 from support.software import PYTHON, fatbin, library, wheel, write
 
 A100 = ("--gpu", "A100")
+INIT = '''"""As in:
+import torch.nn.layer3
+"""
+from . import nn
+try:
+    from .nn import layer3
+except ImportError:
+    pass
+'''
 
 
 def outcome(target, *options):
@@ -20,10 +29,14 @@ def outcome(target, *options):
 @pytest.fixture
 def torch(env):
     folder = env.site / "torch"
-    for number in range(60):
+    for number in range(4):
         write(folder / f"nn/layer{number}.py", "size = 1")
     write(folder / "tests/test_layers.py", "size = 1")
-    write(folder / "__init__.py", "from . import nn")
+    write(folder / "__init__.py", INIT)
+    write(
+        folder / "nn/__init__.py",
+        "from .. import (  # (both)\n    version,\n)\nimport torch.nn.layer1 as one",
+    )
     library(folder / "lib/libextra.so")
     env.add_torch()
     return folder
@@ -31,8 +44,9 @@ def torch(env):
 
 CHANGES = {
     "no __init__.py": (lambda t: (t / "__init__.py").unlink(), "fails"),
-    "no version.py": (lambda t: (t / "version.py").unlink(), "unknown"),
+    "no version.py": (lambda t: (t / "version.py").unlink(), "fails"),
     "most modules gone": (lambda t: shutil.rmtree(t / "nn"), "fails"),
+    "an imported module gone": (lambda t: (t / "nn/layer1.py").unlink(), "fails"),
     "an empty module": (lambda t: write(t / "nn/layer3.py"), "unknown"),
     "a loaded library cut short": (lambda t: os.truncate(t / "lib/libtorch_cpu.so", 999), "fails"),
     "another library gone": (lambda t: (t / "lib/libextra.so").unlink(), "unknown"),
@@ -69,8 +83,16 @@ def test_a_lost_library_is_supplied_by_the_package_that_lists_it(env):
     assert fix_of(report, "library-missing")["commands"][-1].endswith("install solver==1.0")
 
 
-@pytest.mark.parametrize(("requires", "verdict"), [(["helper"], "unknown"), ([], "runs")])
-def test_a_damaged_dependency(env, requires, verdict):
+@pytest.mark.parametrize(
+    ("requires", "source", "verdict"),
+    [
+        (["helper"], "from helper import fast", "fails"),
+        (["helper"], "", "unknown"),
+        ([], "", "runs"),
+    ],
+)
+def test_a_damaged_dependency(env, requires, source, verdict):
+    write(env.site / "solver/__init__.py", source)
     library(env.site / "solver/core.so", fatbin(80))
     env.register("solver", "1.0", requires=requires)
     lost = library(env.site / "helper/fast.so")

@@ -16,16 +16,16 @@ VERDICTS = [
 CORRECTED = {("host-nvswitch-container", "runs"): "unknown"}
 # By build and machine: with no GPU, it does not matter which back end would be used.
 CORRECTED |= {("venv-both-vendors", "host-no-gpu"): "no-gpu"}
+PARTLY_KNOWN = {"host-unknown-gpu", "host-nvswitch-container", "host-partial", "host-gvisor"}
 
 
 def corrected(build, host, was):
     if "image-requirement" in was:  # only the container toolkit's legacy mode refuses an image
         rest = was.replace(" image-requirement", "")
-        return IMAGE_VERDICTS.get(host, "runs") if rest == "fails" else rest
+        return ("unknown" if host in PARTLY_KNOWN else "runs") if rest == "fails" else rest
     return CORRECTED.get((host, was)) or CORRECTED.get((build, host), was)
 
 
-IMAGE_VERDICTS = {"host-unknown-gpu": "unknown", "host-nvswitch-container": "unknown"}
 # A later version stamps its own, and works these out from a later catalog.
 NOT_STORED = {"tool_version", "catalog_date"}
 

@@ -1,5 +1,7 @@
 """What depends on the release of a vendor's runtime, toolkit or container toolkit."""
 
+import json
+
 import pytest
 from support.gpuwhy import check, codes, fix_of
 from support.images import system_root
@@ -81,8 +83,8 @@ def root(tmp_path):
 @pytest.mark.parametrize("variable", ["NVIDIA_REQUIRE_CUDA=cuda>=13.2", "CUDA_VERSION=13.2.0"])
 @pytest.mark.parametrize(("mode", "verdict"), [("legacy", "fails"), ("auto", "runs")])
 def test_only_the_legacy_mode_refuses_an_image(root, machine, variable, mode, verdict):
-    config = f'{{"ociVersion": "1.0", "root": {{"path": "rootfs"}}, "process": {{"env": ["{variable}"]}}}}'
-    write(root.parent / "config.json", config)
+    config = {"ociVersion": "1.0", "root": {"path": "rootfs"}, "process": {"env": [variable]}}
+    write(root.parent / "config.json", json.dumps(config))
     machine.nvidia(H100).write("etc/nvidia-container-runtime/config.toml", f'mode = "{mode}"')
     report = machine.check(root.parent)
     assert (report["verdict"], codes(report)) == (verdict, ["image-requirement"])

@@ -168,6 +168,7 @@ void small(const std::string& data) {
   (void)parse_record(data, {".so"});
   (void)parse_assignments(data);
   (void)quoted_strings_by_line(data);
+  (void)unconditional_imports(data);
   (void)parse_defines(data);
   (void)parse_build_strings(data);
   (void)printable(to_utf8(data));

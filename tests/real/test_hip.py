@@ -9,8 +9,9 @@ from support.software import bundle
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 EVERY_PROCESSOR = "803 900 906 90a 90c 1030 1031 1032 1036 1100 1101 1102 1103 1151 1153 1201"
 MASKS = [
-    "", "1", "1,0", "0, 1", " 1", "1 ", "01", "0x1", "+1", "-1", "2", "0,0,1", "0,,1", "1,", "0,5,1",
-    '"1"', "'1'", "all", "GPU-abc", "GPU-abc0000000000002", "GPU-ABC0000000000002", "gpu-abc0000000000002",
+    "", "1", "1,0", "0, 1", " 1", "1 ", "01", "0x1", "+1", "-1", "2", "0,0,1", "0,,1", "1,",
+    "0,5,1", '"1"', "'1'", "all", "GPU-abc", "GPU-abc0000000000002", "GPU-ABC0000000000002",
+    "gpu-abc0000000000002",
 ]  # fmt: skip
 DEVICE_CASES = [
     ("gfx1100 gfx1101", {f"{runtime}_VISIBLE_DEVICES": mask})
@@ -26,9 +27,25 @@ DEVICE_CASES = [
     ("gfx1151", {}),
     ("gfx1201", {}),
 ]
-CODE = """gfx1100 gfx1100@4 gfx1100@6 gfx11-generic@6 gfx1030 gfx10-3-generic@6 gfx1010:xnack-
-gfx1010:xnack+ gfx900 gfx9-generic@6 gfx906:sramecc- gfx90a gfx90a:xnack+ gfx90a:xnack-
-gfx90a:sramecc+ gfx90a:sramecc- gfx90a:sramecc+:xnack-""".split()
+CODE = [
+    "gfx1100",
+    "gfx1100@4",
+    "gfx1100@6",
+    "gfx11-generic@6",
+    "gfx1030",
+    "gfx10-3-generic@6",
+    "gfx1010:xnack-",
+    "gfx1010:xnack+",
+    "gfx900",
+    "gfx9-generic@6",
+    "gfx906:sramecc-",
+    "gfx90a",
+    "gfx90a:xnack+",
+    "gfx90a:xnack-",
+    "gfx90a:sramecc+",
+    "gfx90a:sramecc-",
+    "gfx90a:sramecc+:xnack-",
+]
 GPUS_FOR_CODE = [
     (gpu, {}) for gpu in ("gfx1100", "gfx1102", "gfx1031", "gfx1010", "gfx906", "gfx90a")
 ]

@@ -1,4 +1,4 @@
-"""Each library that a real import loads is removed, then cut short, and the import is tried again."""
+"""Each library that a real import loads is removed, then cut short, and the import tried again."""
 
 import re
 from collections import Counter
@@ -29,8 +29,8 @@ OF_OTHERS = re.compile(
 )
 
 
-# What their Python code loads and gpuwhy does not follow. The record shows the damage, and not its use.
-NOT_REPLAYED = r"/(jaxlib|jax_cuda12_plugin)/|warp-clang|libnvfuser|curand/"
+# What their Python code loads under a condition, or by path. The record shows only the damage.
+NOT_REPLAYED = r"/(jaxlib|jax_cuda12_plugin)/|warp-clang|curand/"
 
 
 @contextmanager

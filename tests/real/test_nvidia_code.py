@@ -4,6 +4,7 @@ import ctypes
 import subprocess
 
 import pytest
+from support.fatbins import container, entry
 from support.gpuwhy import check, codes
 from support.images import system_root
 from support.packages import real
@@ -80,3 +81,11 @@ def test_the_drivers_that_a_real_compatibility_library_is_for(tmp_path, driver, 
     assert (report["verdict"], codes(report)) == (
         ("runs", []) if enabled else ("fails", ["driver-too-old"])
     )
+
+
+@pytest.mark.parametrize("target", ["90", "90a", "100f"])
+def test_the_fat_binaries_that_the_tests_make_are_read_by_nvidias_code(tmp_path, target):
+    linker = ctypes.CDLL(real("nvjitlink") / "lib/libnvJitLink.so.13")
+    ptx = entry("ptx", target, "9.0", KERNEL.format(target).encode() + b"\0")
+    path = write(tmp_path / "put.fatbin", container([ptx]))
+    assert [links(linker, path, gpu) for gpu in (target, "80")] == [True, False]

@@ -12,8 +12,11 @@ def entry(kind, target, version="0.0", payload=b"kernels!"):
     payload += bytes(-len(payload) % 8)
     major, minor = map(int, version.split(".")) if kind == "ptx" else (1, 7)
     flags = FOR_64_BIT_LINUX | FLAGS.get(target[-1], 0)
-    fields = (KINDS[kind], 0x101, 64, len(payload), 0, 0, minor, major, int(target.rstrip("af")))
-    return struct.pack("<HHIQIIHHIQQQQ", *fields, 0, flags, 0, 0) + payload
+    options = struct.pack("<QQ", 72, 0) if kind == "ptx" else b""  # where they lie, and none
+    start = struct.pack("<HHIQ", KINDS[kind], 0x101, 64 + len(options), len(payload))
+    version_and_target = struct.pack("<HHI", minor, major, int(target.rstrip("af")))
+    rest = struct.pack("<II8sQQQQ", 0, 64 if options else 0, version_and_target, 0, flags, 0, 0)
+    return start + rest + options + payload
 
 
 def container(entries):

@@ -35,7 +35,7 @@ def how_served(pieces, gpu):
             fits[kind] = max(fits[kind], count)
     general = [n for (_, number, _), n in pieces.items() if int(number) < 80]
     usual = max(general or [n for (_, _, suffix), n in pieces.items() if suffix != "a"] or [1])
-    return next((kind for kind in ("ELF", "PTX") if fits[kind] * 4 >= usual), None)
+    return next((kind for kind in ("ELF", "PTX") if fits[kind] * 4 > usual), None)
 
 
 def truth_for_amd(install, prefix):

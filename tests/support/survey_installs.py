@@ -156,7 +156,8 @@ INSTALLS = {
     "mlx": pypi("mlx[cuda12]==0.32.5", LOAD.format("libmlx.so"), ("libmlx.so",), links_driver=True),
     "openmm": pypi(
         "openmm[cuda12]==8.6.1",
-        "import openmm; assert not [f for f in openmm.Platform.getPluginLoadFailures() if 'libOpenMMCUDA' in f]",
+        "from openmm import Platform\n"
+        "assert 'libOpenMMCUDA' not in str(Platform.getPluginLoadFailures())",
         links_driver=True,
     ),
     "cucim": pypi(
@@ -180,7 +181,8 @@ INSTALLS = {
     ),
     "ctransformers": pypi(
         "ctransformers[cuda]==0.2.27",
-        "import ctypes, ctransformers.lib as c; c.load_cuda(); ctypes.CDLL(c.find_library(gpu=True))",
+        "import ctypes, ctransformers.lib as c; c.load_cuda(); "
+        "ctypes.CDLL(c.find_library(gpu=True))",
         ("cuda/libctransformers.so",),
         links_driver=True,
     ),
@@ -236,14 +238,14 @@ INSTALLS = {
         "deepmd-kit==3.2.0", LOAD.format("libdeepmd_op_cuda.so"), ("libdeepmd_op_cuda.so",)
     ),
     "sglang": pypi(
-        "sglang==1.0.1",
+        "sglang==0.5.23",
         "import torch, sglang, sgl_kernel, flashinfer",
         (*TORCH, "sgl_kernel/**/common_ops*.so"),
         python="3.12",
         links_driver=True,
     ),
-    "conda-xgboost": conda("py-xgboost=3.2.0 libxgboost=3.2.0=cuda129* python=3.12", *XGBOOST),
-    "conda-lightgbm": conda("lightgbm=4.6.0 liblightgbm=4.6.0=cuda* python=3.12", *LIGHTGBM),
+    "conda-xgboost": conda("libxgboost=2.0.3=cuda118* py-xgboost=2.0.3 python=3.11", *XGBOOST),
+    "conda-lightgbm": conda("lightgbm=4.4.0=cuda* python=3.11", *LIGHTGBM),
     "conda-faiss": conda("faiss=1.10.0 libfaiss=1.10.0=cuda129_o* python=3.12", *FAISS),
     "conda-cupy": conda("cupy=13.6.0 cuda-version=12.9 python=3.12", CUPY, CUB),
     "debian-rocrand": debian("librocrand1", "librocrand.so.1", "librocrand.so.1"),

@@ -66,15 +66,15 @@ TEST(Driver, ForAToolkitNewerThanTheCatalogIsUnknown) {
   EXPECT_EQ(outcome(build, machine("A100", "580")), "unknown note:not-checked");
 }
 
-TEST(ComputeLibraries, CountOnlyIfNoPartHasKernelsForTheGpu) {
+TEST(ComputeLibraries, EachNeedsKernelsForTheGpu) {
   Build build = torch_with({"sm_60 sm_80"});
   auto& libraries = build.packages[0].libraries;
   libraries.push_back(library_of({"sm_90"}, "/lib/libcufile.so.0", Role::other));
   libraries.push_back(library_of({"sm_75 sm_80"}, "/lib/libcudnn_ops.so.9", Role::compute));
   EXPECT_EQ(outcome(build, machine("A100")), "runs");
   EXPECT_EQ(outcome(build, machine("1080")), "fails error:arch-not-in-build");
-  libraries.push_back(library_of({"sm_60"}, "/lib/libcudnn_cnn.so.9", Role::compute));
-  EXPECT_EQ(outcome(build, machine("1080")), "runs");
+  libraries.push_back(library_of({"sm_60 sm_80"}, "/lib/libcudnn_cnn.so.9", Role::compute));
+  EXPECT_EQ(outcome(build, machine("1080")), "fails error:arch-not-in-build");
 }
 
 TEST(KernelFiles, OnlyRocblasCannotDoWithout) {

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/path.h"
+#include "gather/software/import_trace.h"
 
 namespace gpuwhy {
 namespace {
@@ -34,7 +35,7 @@ std::optional<Damage::Kind> state_of(const Survey& survey, const std::string& pa
   return broken ? std::optional(Damage::Kind::cut_short) : std::nullopt;
 }
 
-std::optional<Damage> damage_to_modules(const Survey& survey, const Installed& part) {
+std::vector<Damage> damage_to_modules(const Survey& survey, const Installed& part) {
   std::vector<RecordEntry> files = parse_record(survey.tree.text(part.info + "/RECORD"), {".py"});
   std::erase_if(files, [](const RecordEntry& file) {
     return !file.path.ends_with(".py") || contains(file.path, ".data/") ||
@@ -44,19 +45,47 @@ std::optional<Damage> damage_to_modules(const Survey& survey, const Installed& p
   parallel_for(files.size(), [&](size_t i) {
     states[i] = state_of(survey, path_join(part.folder, files[i].path), files[i].size);
   });
-  std::optional<Damage> damage;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const auto state = states[i];
-    if (!state || is_dispensable(files[i].path)) continue;
-    const bool is_root = after(files[i].path, "/") == "__init__.py";
-    if (!damage)
-      damage = {*state, part.distribution.name, path_join(part.folder, files[i].path), 0};
-    ++damage->files;
-    damage->fatal = damage->fatal || is_root;
+  std::vector<Damage> found;
+  for (size_t i = 0; i < files.size(); ++i)
+    if (const auto state = states[i]; state && !is_dispensable(files[i].path))
+      found.push_back({*state, part.distribution.name, path_join(part.folder, files[i].path)});
+  return found;
+}
+
+/// The name that the package is imported by.
+std::string module_of(const Package& package, const std::vector<const Installed*>& parts) {
+  for (const Installed* part : parts)
+    for (const RecordEntry& file : part->files)
+      if (const std::string folder = parent_of(file.path);
+          file.path.ends_with("/__init__.py") &&
+          (base_name(folder) == package.name || is_under(package.path, folder)))
+        return base_name(folder);
+  return {};
+}
+
+void mark_what_the_import_needs(const Survey& survey, const std::string& module,
+                                std::vector<Damage>& found) {
+  Paths lost;
+  for (const Damage& damage : found) lost.insert(damage.path);
+  const Paths needed = files_needed_by(survey, module, lost);
+  for (Damage& damage : found) damage.fatal = damage.fatal || needed.contains(damage.path);
+}
+
+/// Thousands of modules may be gone, so each distribution's are one entry, named for the worst.
+std::vector<Damage> with_modules_folded(std::vector<Damage> all) {
+  std::ranges::stable_partition(all, &Damage::fatal);
+  std::vector<Damage> folded;
+  for (Damage& damage : all) {
+    const auto first = std::ranges::find_if(folded, [&](const Damage& other) {
+      return damage.path.ends_with(".py") && other.path.ends_with(".py") &&
+             other.distribution == damage.distribution;
+    });
+    if (first == folded.end())
+      folded.push_back(std::move(damage));
+    else
+      ++first->files;
   }
-  constexpr uint64_t kMany = 20;
-  if (damage && damage->files >= kMany && damage->files * 3 >= files.size()) damage->fatal = true;
-  return damage;
+  return folded;
 }
 
 /// pip unpacks a wheel's metadata last, and writes INSTALLER and RECORD after that.
@@ -87,7 +116,7 @@ void DamageFinder::add_own(const Installed& part, std::vector<Damage>& found) co
   if (!keeps_records(part)) return;
   if (!survey_.loader.uninstalled && is_unfinished(survey_.tree, part))
     found.push_back({Damage::Kind::unrecorded, name, part.info});
-  if (auto modules = damage_to_modules(survey_, part)) found.push_back(std::move(*modules));
+  append(found, damage_to_modules(survey_, part));
 }
 
 std::vector<Damage> DamageFinder::of(const Package& package,
@@ -119,7 +148,9 @@ std::vector<Damage> DamageFinder::of(const Package& package,
   }
   if (survey_.loader.uninstalled)
     for (Damage& damage : found) damage.fatal = true;
-  return found;
+  else if (!found.empty())
+    mark_what_the_import_needs(survey_, module_of(package, parts), found);
+  return with_modules_folded(std::move(found));
 }
 
 }  // namespace gpuwhy

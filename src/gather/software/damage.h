@@ -5,7 +5,7 @@
 
 namespace gpuwhy {
 
-/// Reads the records of each distribution at most once.
+/// Looks at the libraries of all distributions once, and at modules for each package.
 class DamageFinder {
  public:
   explicit DamageFinder(const Survey& survey);

@@ -46,7 +46,9 @@ std::optional<Finding> finding_for(const Case& c, const Damage& damage) {
   const Load* load =
       damage.kind <= Damage::Kind::cut_short ? failed_load_of(c, damage.path) : nullptr;
   // The rules about loading have more to say of a library that is looked for and not found.
-  if (load && load->status == LoadStatus::missing && !damage.fatal) return std::nullopt;
+  if (load && load->status == LoadStatus::missing &&
+      (!damage.fatal || load->need == Need::import) && info_of(c.build.kind).seen != Seen::packed)
+    return std::nullopt;
   Finding finding{.message = strf("{} is damaged: {}", damage.distribution, cause)};
   if (damage.kind == Damage::Kind::other_python) finding = load_finding(c, Load(), cause);
   if (load && !damage.fatal) finding = load_finding(c, *load, cause);

@@ -39,13 +39,13 @@ def machine(root, gpus):
     for node, (gpu, version) in enumerate(zip(gpus, versions), 1):
         made.write(f"{KFD}/{node}/gpu_id", 1000 + node)
         facts = properties(
-            simd_count=24, simd_per_cu=2, cu_per_simd_array=6, array_count=2, simd_arrays_per_engine=2,
-            max_waves_per_simd=16, wave_front_size=32 if version >= 100000 else 64, lds_size_in_kb=64,
-            max_slots_scratch_cu=32, mem_banks_count=1, io_links_count=1, num_cp_queues=8, num_xcc=1,
-            gfx_target_version=version, vendor_id=0x1002, device_id=1, location_id=node << 8,
+            simd_count=24, simd_per_cu=2, cu_per_simd_array=6, array_count=2, lds_size_in_kb=64,
+            simd_arrays_per_engine=2, wave_front_size=32 if version >= 100000 else 64, num_xcc=1,
+            max_waves_per_simd=16, max_slots_scratch_cu=32, mem_banks_count=1, io_links_count=1,
+            num_cp_queues=8, gfx_target_version=version, vendor_id=0x1002, device_id=1,
+            location_id=node << 8,
             drm_render_minor=127 + node, unique_id=0xABC0000000000000 + node, fw_version=550,
             capability=CAPABILITY | SRAM_ECC * (gpu in WITH_SRAM_ECC), max_engine_clk_fcompute=2000,
-            num_sdma_engines=1, num_sdma_queues_per_engine=6,
         )  # fmt: skip
         made.write(f"{KFD}/{node}/properties", facts)
         for start, index, end in ((node, 0, 0), (0, node - 1, node)):

@@ -1,4 +1,4 @@
-"""ask.py LIBRARY [BUNDLE]: prints the GPUs that HIP lists, and whether the first takes the bundle."""
+"""ask.py LIBRARY [BUNDLE]: the GPUs that HIP lists, and whether the first takes the bundle."""
 
 import ctypes
 import mmap

@@ -13,7 +13,7 @@ std::string imported_library(const Survey& survey, const Installed& installed,
                              const SoftwareRow& row) {
   for (const std::string& pattern : row.imports)
     if (const Strings found = survey.site.listed(installed.folder, pattern); !found.empty())
-      return found[0];
+      return survey.tree.tidy(found[0]);
   return {};
 }
 

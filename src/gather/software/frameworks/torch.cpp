@@ -109,6 +109,7 @@ void replay_import(Survey& survey, const Package& package, Importer& importer) {
   const bool all_global = !survey.variable("TORCH_USE_RTLD_GLOBAL").empty();
   if (!all_global) load_global_dependencies(survey, package, importer);
   importer.import(package.path, "_C", {.global = all_global, .lazy = all_global});
+  importer.try_load(package.path + "/lib/libnvfuser_codegen.so", {.lazy = true});  // in 2.0 and 2.1
   importer.import_finished();
 }
 
