@@ -102,13 +102,16 @@ Result<void> visit_whole(Unpacker& data, const TarEntry& entry,
 
 /// Only padding follows the end. More than that shows that a header was overwritten with zeros.
 Result<void> check_padding(Unpacker& data, uint64_t at) {
-  constexpr size_t kLargestPadding = 1 << 20;
-  constexpr size_t kPaddingOfNothing = 20 * kTarBlock;
-  std::string rest(at == 0 ? kPaddingOfNothing + 1 : kLargestPadding + 1, '\0');
-  GPUWHY_TRY(got, data.read(at, rest));
-  if (got == rest.size() || rest.find_first_not_of('\0') != std::string::npos)
-    return fail("it is zeroed from byte {}, and does not end there", at);
-  return data.finish().map([](uint64_t) {});
+  constexpr uint64_t kLargestPadding = 8 << 20;
+  constexpr uint64_t kPaddingOfNothing = 20 * kTarBlock;
+  std::string rest(kPaddingOfNothing + 1, '\0');
+  for (uint64_t done = 0; done < (at == 0 ? kPaddingOfNothing : kLargestPadding);
+       done += rest.size()) {
+    GPUWHY_TRY(got, data.read(at + done, rest));
+    if (rest.find_first_not_of('\0') != std::string::npos) break;
+    if (got < rest.size()) return data.finish().map([](uint64_t) {});
+  }
+  return fail("it is zeroed from byte {}, and does not end there", at);
 }
 
 }  // namespace

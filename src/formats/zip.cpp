@@ -1,6 +1,7 @@
 // Offsets are those of PKWARE's APPNOTE.TXT, section 4.3.
 #include "formats/zip.h"
 
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/text.h"

@@ -49,7 +49,8 @@ std::optional<Severity> excuse_of_one(const Case& c, const Finding& finding) {
   // Nothing shows that the libraries of an unknown package are ever used.
   if (is_unknown_package(c) && stage_of(code) == Stage::load)
     return is_error(finding) && !is_required_by_another(c) ? Severity::warning : Severity::note;
-  if (profile.helper && code != Code::install_damaged) return Severity::warning;
+  // A library that is cut short ends the process that so much as tries it.
+  if (profile.helper && finding.formerly != Code::unreadable_file) return Severity::warning;
   return std::nullopt;
 }
 

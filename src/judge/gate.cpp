@@ -74,10 +74,13 @@ bool is_fast_path(const Library& library, const Library& other, const Arch& arch
 /// Whether the package has another library that does this one's work on that GPU.
 bool does_without(const Package& package, const Library& library, const Arch& arch,
                   const Gate& gate) {
+  const auto groups = baseline(package.libraries, arch.vendor);
+  const bool is_baseline =
+      std::ranges::find(groups, &library, &LibraryGroup::library) != groups.end();
   return !gate.every_library && std::ranges::any_of(package.libraries, [&](const Library& other) {
     if (other.role != Role::primary || &other == &library || !has_code_of(other, arch.vendor))
       return false;
-    if (is_fast_path(library, other, arch)) return true;
+    if (is_fast_path(library, other, arch) && !is_baseline) return true;
     return family_of(other.path) == family_of(library.path) &&
            shortfall({.libraries = {other}}, arch, gate.allow_ptx).empty();
   });

@@ -48,7 +48,8 @@ struct Damage {
   std::string distribution;
   std::string path;  ///< the first of `files`
   uint64_t files = 1;
-  bool fatal = false;  ///< the package cannot be imported, whatever it loads
+  bool fatal = false;      ///< the package cannot be imported, whatever it loads
+  bool own_build = false;  ///< no index is known to have what was installed
 };
 GPUWHY_ENUM_NAMES(Damage::Kind, "missing", "cut-short", "unrecorded", "other-python")
 

@@ -126,6 +126,7 @@ void fields(V& v, Is<Damage> auto& x) {
   v("path", x.path);
   v("files", x.files);
   v("fatal", x.fatal);
+  v("own_build", x.own_build);
 }
 
 template <class V>

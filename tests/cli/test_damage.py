@@ -30,7 +30,7 @@ def outcome(target, *options):
 def torch(env):
     folder = env.site / "torch"
     for number in range(4):
-        write(folder / f"nn/layer{number}.py", "size = 1")
+        write(folder / f"nn/layer{number}.py", "size = 1\n" * 600)
     write(folder / "tests/test_layers.py", "size = 1")
     write(folder / "__init__.py", INIT)
     write(
@@ -39,6 +39,7 @@ def torch(env):
     )
     library(folder / "lib/libextra.so")
     env.add_torch()
+    env.register("other", "1.0")
     return folder
 
 
@@ -51,7 +52,13 @@ CHANGES = {
     "a loaded library cut short": (lambda t: os.truncate(t / "lib/libtorch_cpu.so", 999), "fails"),
     "another library gone": (lambda t: (t / "lib/libextra.so").unlink(), "unknown"),
     "no metadata": (lambda t: shutil.rmtree(*t.parent.glob("torch-*")), "unknown"),
+    "no metadata for any": (lambda t: [*map(shutil.rmtree, t.parent.glob("*-info"))], "runs"),
     "no record yet": (lambda t: next(t.parent.glob("torch-*/RECORD")).unlink(), "unknown"),
+    "a module cut at a block": (lambda t: os.truncate(t / "nn/layer1.py", 4096), "fails"),
+    "a stale second record": (
+        lambda t: write(t.parent / "torch-2.1.2.dist-info/RECORD", "torch/old.py,,9"),
+        "runs",
+    ),
     "tests removed": (lambda t: shutil.rmtree(t / "tests"), "runs"),
     "a module edited": (lambda t: write(t / "nn/layer3.py", "x=1"), "runs"),
     "only bytecode": (lambda t: (t / "nn/layer3.py").rename(t / "nn/layer3.pyc"), "runs"),
@@ -99,6 +106,26 @@ def test_a_damaged_dependency(env, requires, source, verdict):
     env.register("helper", "1.0")
     lost.unlink()
     assert outcome(env.path)[0] == verdict
+
+
+def test_a_required_module_of_one_file(env):
+    library(env.site / "solver/core.so", fatbin(80))
+    write(env.site / "solver/__init__.py", "import helper")
+    env.register("solver", "1.0", requires=["helper"])
+    write(env.site / "helper-1.0.dist-info/RECORD", "helper.py,,9")
+    assert outcome(env.path) == ("fails", ["install-damaged"])
+
+
+def test_a_build_that_no_index_has_is_not_removed(env, torch):
+    (torch / "version.py").unlink()
+    assert fix_of(check(env.path, *A100), "install-damaged")["commands"]
+    write(env.site / "torch-2.10.0.dist-info/direct_url.json", "{}")
+    assert not fix_of(check(env.path, *A100), "install-damaged")["commands"]
+
+
+def test_a_free_threaded_python_has_left_nothing_behind(env, torch):
+    env.site.parent.rename(env.site.parent.with_name(f"python{PYTHON}t"))
+    assert outcome(env.path) == ("runs", [])
 
 
 def test_packages_that_an_upgrade_of_python_left_behind(env, torch):

@@ -220,3 +220,21 @@ def test_the_gate_passes_over_fast_paths_and_alternatives(env, files, required, 
         library(env.site / f"solver/lib{name}.so", fatbin(*archs))
     env.register("solver", "1.0")
     assert document("inspect", env.path, "--require", required, *options)["status"] == status
+
+
+def test_the_gate_takes_no_main_library_for_a_fast_path(env):
+    library(env.site / "solver/main.so", fatbin(90, containers=200))
+    library(env.site / "solver/helper.so", fatbin(75, 80, 90))
+    env.register("solver", "1.0")
+    assert document("inspect", env.path, "--require", "sm_80")["status"] == 1
+
+
+@pytest.mark.parametrize(
+    ("route", "verdict"), [("libvulkan.so.1", "unknown"), ("libm.so", "fails")]
+)
+def test_listed_software_with_a_way_to_other_gpus(env, route, verdict):
+    library(
+        env.site / "taichi/_lib/core/taichi_python.so", source=f'const char* opened = "{route}";'
+    )
+    env.register("taichi", "1.7.4")
+    assert (outcome(env.path)[0], outcome(env.path, "7900 XTX")[0]) == ("runs", verdict)

@@ -29,6 +29,7 @@
 #include "judge/container_runtime.h"
 #include "judge/diff/diff.h"
 #include "judge/explain/explain.h"
+#include "judge/gate.h"
 #include "judge/inspect.h"
 #include "judge/plan/plan.h"
 #include "judge/plan/select.h"
@@ -67,8 +68,7 @@ void use_builds(const std::vector<Build>& builds) {
   Page page(false);
   show_inspection(
       page, builds,
-      {gpus_served(catalog(), builds), {}, unmet_requirements(builds, {Arch::nvidia(80)}, true)},
-      true);
+      {gpus_served(catalog(), builds), {}, unmet_requirements(builds, {{Arch::nvidia(80)}})}, true);
   if (builds.size() > 1) show_diff(page, compare_builds(catalog(), builds), false);
   require_plain(page);
   require(read_manifest(write_manifest(builds, {}, {})).has_value());
@@ -104,7 +104,7 @@ void gpu_code(const std::string& data) {
   const Library library = scan_gpu_code(MemorySource(data)).library;
   (void)total_code(library);
   (void)unmet_requirements({{.packages = {{.libraries = {library}}}}},
-                           {Arch::nvidia(80), Arch::amd("gfx90a")}, true);
+                           {{Arch::nvidia(80), Arch::amd("gfx90a")}});
   (void)read_kpack_reference(data, 0);
 }
 

@@ -13,7 +13,6 @@ IMPORTS = {
     "torch-2.10": "torch, torchvision, torchaudio",
     "torch-2.1": "torch",
     "ort-1.23": "onnxruntime",
-    "ort-cpu": "onnxruntime",
     "jax12": "jax",
     "xgboost": "xgboost",
     "xgboost-1.7": "xgboost",

@@ -61,8 +61,14 @@ Result<SymbolUses> ObjectCache::symbol_uses(const Object& object) const {
 }
 
 Strings strings_in(const Tree& tree, const std::string& path, std::string_view needle) {
-  return with_elf(tree, path, [&](const Elf& elf) { return find_strings(elf, ".rodata", needle); })
-      .value_or(Strings());
+  const auto search = [&](const Elf& elf) -> Result<Strings> {
+    Strings found;
+    // Some linkers leave the strings in sections of their own.
+    for (const char* section : {".rodata", ".rodata.str1.1", ".rodata.str1.8"})
+      append(found, find_strings(elf, section, needle).value_or(Strings()));
+    return found;
+  };
+  return with_elf(tree, path, search).value_or(Strings());
 }
 
 }  // namespace gpuwhy

@@ -9,29 +9,41 @@
 namespace gpuwhy {
 namespace {
 
-/// conda and Linux distributions move and drop files after pip has listed them.
-bool keeps_records(const Installed& installed) {
+/// conda and Linux distributions move and drop files after pip has listed them, and
+/// `pip install --target --upgrade` leaves the old release's record beside the new one.
+bool keeps_records(const Tree& tree, const Installed& installed) {
   return installed.info.ends_with(".dist-info") &&
-         installed.distribution.installer <= Installer::uv;
+         installed.distribution.installer <= Installer::uv &&
+         tree.glob(installed.folder, strf("{}-*.dist-info", before(base_name(installed.info), "-")))
+                 .size() == 1;
+}
+
+/// From a folder, a file or an address, or compiled by the installer.
+bool is_own_build(const Tree& tree, const Installed& installed) {
+  return tree.exists(installed.info + "/direct_url.json") ||
+         contains(tree.text(installed.info + "/WHEEL"), "-linux_");
 }
 
 /// What those who slim an image delete, and what a wheel keeps elsewhere than its record says.
 bool is_dispensable(const std::string& path) {
-  return matches_any(
-      {"*/test/*", "*/tests/*", "*/examples/*", "*/docs/*", "*/benchmarks/*", "*.data/*", "/../*"},
-      "/" + path);
+  return matches_any({"*/test/*", "*/tests/*", "*/examples/*", "*/docs/*", "*/benchmarks/*",
+                      "*_tests.*", "*.data/*", "/../*"},
+                     "/" + path);
 }
 
 std::optional<Damage::Kind> state_of(const Survey& survey, const std::string& path,
                                      std::optional<uint64_t> size) {
   const auto info = survey.tree.stat(path);
   if (!info) {
-    const bool is_there = !info.error().not_found() || survey.tree.exists(path + "c");
+    // Python does without an empty __init__.py, which may have gone with another distribution.
+    const bool is_stub = size == 0 && survey.tree.is_folder(parent_of(path));
+    const bool is_there = !info.error().not_found() || is_stub || survey.tree.exists(path + "c");
     return is_there ? std::nullopt : std::optional(Damage::Kind::missing);
   }
   if (info->size >= size.value_or(0)) return std::nullopt;
-  const bool broken = info->size == 0 || (!path.ends_with(".py") &&
-                                          outline_of(survey.tree, survey.format, path).damaged);
+  constexpr uint64_t kBlock = 4096;  // a write that is interrupted stops at the end of one
+  const bool broken = path.ends_with(".py") ? info->size % kBlock == 0
+                                            : outline_of(survey.tree, survey.format, path).damaged;
   return broken ? std::optional(Damage::Kind::cut_short) : std::nullopt;
 }
 
@@ -97,13 +109,17 @@ bool is_unfinished(const Tree& tree, const Installed& part) {
 }  // namespace
 
 DamageFinder::DamageFinder(const Survey& survey) : survey_(survey) {
-  for (const Installed& installed : survey.site.installed())
-    for (const RecordEntry& file : installed.files)
-      if (keeps_records(installed) && !file.path.ends_with(".py") &&
+  for (const Installed& installed : survey.site.installed()) {
+    for (const RecordEntry& file : installed.files) {
+      const auto kind = state_of(survey, file.path, file.size);
+      const bool is_namespace =
+          file.path.ends_with("/__init__.py") && survey.tree.is_folder(parent_of(file.path));
+      if (kind && !is_namespace && keeps_records(survey.tree, installed) &&
           !survey.site.is_shared(file.path) && is_under(file.path, installed.folder) &&
           !is_dispensable(file.path.substr(installed.folder.size() + 1)))
-        if (const auto kind = state_of(survey, file.path, file.size))
-          libraries_.push_back({&installed, {*kind, installed.distribution.name, file.path}});
+        files_.push_back({&installed, {*kind, installed.distribution.name, file.path}});
+    }
+  }
 }
 
 void DamageFinder::add_own(const Installed& part, std::vector<Damage>& found) const {
@@ -113,28 +129,34 @@ void DamageFinder::add_own(const Installed& part, std::vector<Damage>& found) co
   if (build.kind == TargetKind::venv && is_under(part.folder, build.python.prefix) &&
       build.python.version.known() && contains(python, ".") && python != build.python.version.value)
     found.push_back({Damage::Kind::other_python, name, part.folder, 1, true});
-  if (!keeps_records(part)) return;
+  if (part.distribution.installer > Installer::uv || !part.info.ends_with(".dist-info")) return;
   if (!survey_.loader.uninstalled && is_unfinished(survey_.tree, part))
     found.push_back({Damage::Kind::unrecorded, name, part.info});
-  append(found, damage_to_modules(survey_, part));
+  if (auto modules = damage_to_modules(survey_, part);
+      !modules.empty() && keeps_records(survey_.tree, part))
+    append(found, modules);
 }
 
 std::vector<Damage> DamageFinder::of(const Package& package,
                                      const std::vector<const Installed*>& parts) const {
   std::vector<Damage> found;
   const Build& build = survey_.build;
-  if (parts.empty() && build.kind == TargetKind::venv &&
+  // Some delete all metadata, to save room. The package's own files then have to give its version.
+  const bool lacks_record = parts.empty() && (!survey_.site.installed().empty() ||
+                                              (package.version.empty() && package.parent.empty()));
+  if (lacks_record && build.kind == TargetKind::venv &&
       is_under(package.path, build.python.prefix) && parent_of(package.path).ends_with("-packages"))
     found.push_back({Damage::Kind::unrecorded, package.name, package.path});
   std::vector<const Installed*> needed;
   for (const Installed* part : parts) {
     add_own(*part, found);
-    if (!libraries_.empty()) append(needed, survey_.site.closure_of(*part, false));
+    if (!files_.empty()) append(needed, survey_.site.closure_of(*part, false));
   }
   // Packages import NumPy where it is there, whether or not they require it.
   needed.push_back(survey_.site.find("numpy"));
-  for (const auto& [owner, damage] : libraries_) {
+  for (const auto& [owner, damage] : files_) {
     const std::string& path = damage.path;
+    if (path.ends_with(".py") && has(parts, owner)) continue;
     const std::string& name = owner->distribution.name;
     const bool is_loaded = std::ranges::any_of(build.loads, [&](const Load& load) {
       return load.package == package.name && (load.winner == path || load.owner == name);
@@ -142,15 +164,20 @@ std::vector<Damage> DamageFinder::of(const Package& package,
     // Another package answers for itself. Parts of a vendor's wheel that the loader's replay does
     // not reach are often deleted, to save room.
     const bool is_anothers = !has(parts, owner) && build.package(name);
-    const bool is_trimmed =
-        damage.kind == Damage::Kind::missing && is_loaded && survey_.catalog.is_vendor_wheel(name);
+    const bool is_trimmed = damage.kind == Damage::Kind::missing &&
+                            survey_.catalog.is_vendor_wheel(name) &&
+                            std::ranges::find(build.loads, name, &Load::owner) != build.loads.end();
     if ((is_loaded || (has(needed, owner) && !is_anothers)) && !is_trimmed) found.push_back(damage);
   }
   if (survey_.loader.uninstalled)
     for (Damage& damage : found) damage.fatal = true;
   else if (!found.empty())
     mark_what_the_import_needs(survey_, module_of(package, parts), found);
-  return with_modules_folded(std::move(found));
+  found = with_modules_folded(std::move(found));
+  for (Damage& damage : found)
+    if (const Installed* owner = survey_.site.find(damage.distribution))
+      damage.own_build = is_own_build(survey_.tree, *owner);
+  return found;
 }
 
 }  // namespace gpuwhy

@@ -5,7 +5,8 @@
 
 namespace gpuwhy {
 
-/// Looks at the libraries of all distributions once, and at modules for each package.
+/// Looks at the libraries and top modules of all distributions once, and at each package's own
+/// other modules.
 class DamageFinder {
  public:
   explicit DamageFinder(const Survey& survey);
@@ -17,7 +18,7 @@ class DamageFinder {
   void add_own(const Installed& part, std::vector<Damage>& found) const;
 
   const Survey& survey_;
-  std::vector<std::pair<const Installed*, Damage>> libraries_;
+  std::vector<std::pair<const Installed*, Damage>> files_;
 };
 
 }  // namespace gpuwhy

@@ -37,6 +37,10 @@ void read_version(const Tree& tree, const StringMap& config, PythonEnvironment& 
   for (const char* key : {"version_info", "version"})
     if (const Version version(lookup(config, key)); !version.empty())
       python.version.fill(version.head(2), python.prefix + "/pyvenv.cfg");
+  // A free-threaded Python may go by the plain name, and only its folder shows what it is.
+  if (const std::string folder = strf("{}/lib/python{}", python.prefix, python.version.value);
+      tree.is_folder(folder + "t/site-packages") && !tree.is_folder(folder + "/site-packages"))
+    python.version.set(python.version.value + "t", folder + "t");
   Strings folders = tree.glob(python.prefix, "lib/python[23].*");
   std::erase_if(folders, [&](const std::string& folder) {
     return tree.read_link(folder).has_value();

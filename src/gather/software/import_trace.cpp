@@ -63,6 +63,10 @@ class ImportTrace {
     if (path.empty()) return;
     if (!path.ends_with(".py")) return add_library(path);
     needed_.insert(path);
+    // NumPy imports all under one condition, which holds except while it is being built.
+    if (module == "numpy")
+      for (const char* core : {"numpy._core._multiarray_umath", "numpy.core._multiarray_umath"})
+        want(core);
     const std::string_view package = path.ends_with("/__init__.py") ? module : holder_of(module);
     for (const std::string& name : unconditional_imports(survey_.tree.text(path))) {
       const size_t dots = std::min(name.find_first_not_of('.'), name.size());

@@ -22,9 +22,13 @@ std::string metadata_file(const Tree& tree, const std::string& info) {
 }
 
 std::vector<RecordEntry> files_of_interest(std::string_view record, const std::string& folder) {
-  std::vector<RecordEntry> files = parse_record(record, {".so", "/__init__.py"});
+  constexpr size_t kOfOneModule = 4096;
+  std::vector<RecordEntry> files =
+      parse_record(record, {".so", record.size() < kOfOneModule ? ".py" : "/__init__.py"});
   std::erase_if(files, [](const RecordEntry& file) {
-    return !is_library_name(base_name(file.path)) && after(file.path, "/") != "__init__.py";
+    const bool is_top = after(file.path, "/") == "__init__.py" ||
+                        (file.path.ends_with(".py") && !contains(file.path, "/"));
+    return !is_library_name(base_name(file.path)) && !is_top;
   });
   for (RecordEntry& file : files) file.path = normalize(path_join(folder, file.path));
   return files;

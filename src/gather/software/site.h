@@ -11,7 +11,7 @@ struct Installed {
   Distribution distribution;
   std::string folder;  ///< the site-packages folder
   std::string info;    ///< its .dist-info or .egg-info; empty for a conda package with neither
-  std::vector<RecordEntry> files;  ///< its libraries and top-level __init__.py, with absolute paths
+  std::vector<RecordEntry> files;  ///< its libraries and top modules, with absolute paths
 };
 
 class Site {

@@ -83,8 +83,8 @@ class Features {
 Candidate on_top(const Candidate& base, bool base_on, const std::string& base_name,
                  const Strings& parts) {
   Candidate candidate{base.backend, base_on ? base.toolkit : nullptr};
-  if (!candidate.toolkit) candidate.missing = {"it needs " + base_name};
-  for (const std::string& name : candidate.toolkit ? parts : Strings())
+  if (!candidate.toolkit) return {.backend = base.backend, .missing = {"it needs " + base_name}};
+  for (const std::string& name : parts)
     if (!candidate.toolkit->part(name)) candidate.missing.push_back("it lacks " + name);
   return candidate;
 }

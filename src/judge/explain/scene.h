@@ -1,6 +1,8 @@
 // A symptom as facts: the case that the rules are asked about.
 #pragma once
 
+#include <memory>
+
 #include <list>
 
 #include "judge/case.h"

@@ -100,7 +100,7 @@ Answer displaced_by_cpu_build(const Case& c) {
 
 /// Wheels that share a top-level folder, as NVIDIA's do, may each bring a stub for it.
 bool is_only_a_namespace(const Overlap& overlap) {
-  return overlap.files.size() == 1 && base_name(overlap.files[0]) == "__init__.py";
+  return overlap.files.size() == 1 && overlap.files[0].ends_with(".py");
 }
 
 Answer conflicting(const Case& c) {

@@ -34,6 +34,10 @@ Remedy repair(const Case& c, const Damage& damage) {
   if (damage.kind == Damage::Kind::other_python)
     return steps(
         "Make the environment again, with either version, and install its packages afresh.");
+  if (damage.own_build)
+    return steps(
+        strf("Install {} again from where it came, with the options that it was built with.",
+             damage.distribution));
   return reinstall(
       c,
       strf("Install {} again. A full disk or an interrupted install leaves it like this.",

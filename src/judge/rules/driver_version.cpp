@@ -23,6 +23,9 @@ Remedy upgrade_or_replace(const Case& c, const std::string& needed) {
     return {strf("Upgrade the driver to {} or later, or install {} in its place.", needed,
                  row->for_cuda_12),
             change::Reinstall{{c.package.installed_as()}, {row->for_cuda_12}}};
+  if (const SoftwareRow* row = c.row(); row && row->compiles)
+    return steps(strf(
+        "Upgrade the driver to {} or later, or give it an older CUDA to compile with.", needed));
   if (c.gpu->arch.known() && last < Version(needed).part(0))
     return replace_build(
         strf("No driver after branch {} supports this GPU, so install an older build.", last));

@@ -68,6 +68,9 @@ std::vector<Evidence> absence_evidence(const Load& load) {
 }
 
 Remedy supply(const Case& c, const Load& first, const Missing& missing) {
+  for (const Damage& damage : c.package.damage)
+    if (damage.own_build && damage.distribution == first.owner)
+      return steps(strf("{} has lost the file. Install it again from where it came.", first.owner));
   if (contains(first.soname, "/"))
     return reinstall(c, "The package's own files are incomplete. Install it again.");
   if (!first.owner.empty() && !c.catalog.is_vendor_wheel(first.owner))
