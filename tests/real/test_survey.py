@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import sys
 
 import pytest
 from support import survey
@@ -16,7 +17,10 @@ PINNED = {"torch-2.10", "xgboost", "xgboost-cpu", "faiss-cpu", "taichi", "sherpa
 
 def record(name, manifest, truth):
     """Without the libraries that are only listed, and with nothing of this machine."""
-    manifest = json.loads(manifest.replace(str(CACHE / "real"), "/srv"))
+    own_python = sys.base_prefix if sys.base_prefix != "/usr" else "/opt/python"
+    manifest = json.loads(
+        manifest.replace(str(CACHE / "real"), "/srv").replace(own_python, "/opt/python")
+    )
     for package in manifest["packages"]:
         package["libraries"] = [each for each in package["libraries"] if each["role"] != "other"]
     manifest["targets"][0]["machine_id"] = None
