@@ -59,11 +59,10 @@ const VendorLibrary* Catalog::vendor_library(std::string_view file_name) const {
 
 const SoftwareRow* Catalog::software_row(std::string_view distribution,
                                          std::string_view version) const {
-  const auto row = std::ranges::find_if(software, [&](const SoftwareRow& candidate) {
+  return first(software, [&](const SoftwareRow& candidate) {
     return matches_any(candidate.distributions, distribution) &&
            satisfies(version, candidate.versions).value_or(false);
   });
-  return row == software.end() ? nullptr : &*row;
 }
 
 std::string Catalog::cudnn_limit_for(const Arch& gpu) const {

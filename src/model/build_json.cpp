@@ -4,11 +4,17 @@
 namespace gpuwhy {
 namespace codec {
 
+/// A key that is written only where it has a value.
+template <class V>
+void rare(V& v, const char* key, auto& value) {
+  if (!kWriting<V> || !value.empty()) v(key, value);
+}
+
 template <class V>
 void fields(V& v, Is<CodeEntry> auto& x) {
   v("arch", x.code.arch);
   v("kind", x.code.kind);
-  if (!kWriting<V> || !x.code.ptx_version.empty()) v("ptx_version", x.code.ptx_version);
+  rare(v, "ptx_version", x.code.ptx_version);
   v("count", x.count);
   v("bytes", x.bytes);
   if constexpr (!kWriting<V>)
@@ -90,16 +96,13 @@ void fields(V& v, Is<Load> auto& x) {
   v("rejected", x.rejected);
   v("missing_symbols", x.missing_symbols);
   // Most loads have none of the rest, and a manifest holds hundreds of loads.
-  const auto rare = [&](const char* key, auto& value) {
-    if (!kWriting<V> || !value.empty()) v(key, value);
-  };
-  rare("feature", x.feature);
-  rare("search_folder", x.search_folder);
-  rare("owner", x.owner);
-  rare("problem", x.problem);
-  rare("missing_versions", x.missing_versions);
-  rare("alternatives", x.alternatives);
-  rare("works_after", x.works_after);
+  rare(v, "feature", x.feature);
+  rare(v, "search_folder", x.search_folder);
+  rare(v, "owner", x.owner);
+  rare(v, "problem", x.problem);
+  rare(v, "missing_versions", x.missing_versions);
+  rare(v, "alternatives", x.alternatives);
+  rare(v, "works_after", x.works_after);
   if (!kWriting<V> || x.guessed) v("guessed", x.guessed);
   if (!kWriting<V> || x.driver) v("driver", x.driver);
   if (!kWriting<V> || x.variant) v("variant", x.variant);
@@ -164,14 +167,11 @@ void fields(V& v, Is<Package> auto& x) {
   v("providers", x.providers);
   v("requirements", x.requirements);
   v("libraries", x.libraries);
-  const auto rare = [&](const char* key, auto& value) {
-    if (!kWriting<V> || !value.empty()) v(key, value);
-  };
-  rare("variants", x.variants);
-  rare("damage", x.damage);
-  rare("outdated", x.outdated);
-  rare("missing_tools", x.missing_tools);
-  rare("unfamiliar", x.unfamiliar);
+  rare(v, "variants", x.variants);
+  rare(v, "damage", x.damage);
+  rare(v, "outdated", x.outdated);
+  rare(v, "missing_tools", x.missing_tools);
+  rare(v, "unfamiliar", x.unfamiliar);
 }
 
 template <class V>

@@ -9,13 +9,16 @@
 namespace gpuwhy {
 namespace {
 
-/// conda and Linux distributions move and drop files after pip has listed them, and
-/// `pip install --target --upgrade` leaves the old release's record beside the new one.
-bool keeps_records(const Tree& tree, const Installed& installed) {
+/// conda and Linux distributions move and drop files after pip has listed them.
+bool is_by_pip_or_uv(const Installed& installed) {
   return installed.info.ends_with(".dist-info") &&
-         installed.distribution.installer <= Installer::uv &&
-         tree.glob(installed.folder, strf("{}-*.dist-info", before(base_name(installed.info), "-")))
-                 .size() == 1;
+         installed.distribution.installer <= Installer::uv;
+}
+
+/// `pip install --target --upgrade` leaves the old release's record beside the new one.
+bool has_one_record(const Tree& tree, const Installed& installed) {
+  const std::string name(before(base_name(installed.info), "-"));
+  return tree.glob(installed.folder, name + "-*.dist-info").size() == 1;
 }
 
 /// From a folder, a file or an address, or compiled by the installer.
@@ -110,11 +113,13 @@ bool is_unfinished(const Tree& tree, const Installed& part) {
 
 DamageFinder::DamageFinder(const Survey& survey) : survey_(survey) {
   for (const Installed& installed : survey.site.installed()) {
+    if (!is_by_pip_or_uv(installed)) continue;
     for (const RecordEntry& file : installed.files) {
       const auto kind = state_of(survey, file.path, file.size);
+      if (!kind) continue;
       const bool is_namespace =
           file.path.ends_with("/__init__.py") && survey.tree.is_folder(parent_of(file.path));
-      if (kind && !is_namespace && keeps_records(survey.tree, installed) &&
+      if (!is_namespace && has_one_record(survey.tree, installed) &&
           !survey.site.is_shared(file.path) && is_under(file.path, installed.folder) &&
           !is_dispensable(file.path.substr(installed.folder.size() + 1)))
         files_.push_back({&installed, {*kind, installed.distribution.name, file.path}});
@@ -129,11 +134,11 @@ void DamageFinder::add_own(const Installed& part, std::vector<Damage>& found) co
   if (build.kind == TargetKind::venv && is_under(part.folder, build.python.prefix) &&
       build.python.version.known() && contains(python, ".") && python != build.python.version.value)
     found.push_back({Damage::Kind::other_python, name, part.folder, 1, true});
-  if (part.distribution.installer > Installer::uv || !part.info.ends_with(".dist-info")) return;
+  if (!is_by_pip_or_uv(part)) return;
   if (!survey_.loader.uninstalled && is_unfinished(survey_.tree, part))
     found.push_back({Damage::Kind::unrecorded, name, part.info});
   if (auto modules = damage_to_modules(survey_, part);
-      !modules.empty() && keeps_records(survey_.tree, part))
+      !modules.empty() && has_one_record(survey_.tree, part))
     append(found, modules);
 }
 

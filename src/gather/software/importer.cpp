@@ -135,6 +135,14 @@ std::string Importer::import(const std::string& folder, const std::string& name,
   return path;
 }
 
+void Importer::import_or_load(const std::string& path, const LoadOptions& options) {
+  const std::string name = base_name(path);
+  if (contains(name, ".cpython-"))
+    import(parent_of(path), std::string(before(name, ".")), options);
+  else
+    load(path, options);
+}
+
 void Importer::add_variant(Variant variant, const std::function<void()>& replay) {
   const Process before = process_;
   const auto opened = opened_;

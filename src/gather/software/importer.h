@@ -27,6 +27,12 @@ class Importer {
   /// An extension module, by its name within a folder. Returns its path.
   std::string import(const std::string& folder, const std::string& name,
                      const LoadOptions& options = {});
+  /// By its path: as `import` if it is tagged for a Python, and otherwise as `load`.
+  void import_or_load(const std::string& path, const LoadOptions& options = {});
+  /// What a dlopen would do now. Nothing is loaded or recorded.
+  Attempt rehearse(const std::string& name, const OpenMode& mode = {}) const {
+    return Process(process_).dlopen(name, mode);
+  }
   /// A dlopen by path or soname.
   bool load(const std::string& name, const LoadOptions& options = {});
   /// A dlopen whose failure the package ignores. It is recorded only if it succeeds, or would

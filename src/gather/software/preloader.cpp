@@ -26,8 +26,7 @@ void Preloader::prepare(const std::string& path, int depth) {
   constexpr int kDeepest = 8;
   // What one round loads can bring further needs to light.
   for (bool progress = depth < kDeepest; std::exchange(progress, false);) {
-    Process trial = importer_.process();
-    for (const Load& load : trial.dlopen(path).loads) {
+    for (const Load& load : importer_.rehearse(path).loads) {
       if (load.status != LoadStatus::missing && load.status != LoadStatus::expected) continue;
       const std::string copy = find(load.soname, load.requester);
       if (copy.empty() || has(tried_, copy)) continue;

@@ -124,8 +124,7 @@ Rules build_feature_rules() {
        jit_headers_missing},
       {{Code::jit_toolchain_missing, Severity::error,
         "The package compiles kernels as it runs, and a compiler or headers that it needs for that "
-        "are "
-        "not installed. It is a note where the package only came with another, as Triton does.",
+        "are not installed. It is a note where the package only came with another, as Triton does.",
         "Install what the finding names."},
        jit_toolchain_missing},
   };

@@ -17,13 +17,13 @@ bool older_than(const std::string& driver, const std::string& needed) {
 Remedy upgrade_or_replace(const Case& c, const std::string& needed) {
   const int last = c.catalog.last_driver_branch_for(c.gpu->arch.value).value_or(INT32_MAX);
   const bool takes_12 = !older_than(c.driver_version().value, c.catalog.driver_for_cuda("12"));
-  if (const SoftwareRow* row = c.row(); row && !row->for_cuda_12.empty() && takes_12 &&
-                                        c.coverage().served() &&
-                                        Version(c.package.runtime_version.value).part(0) > 12)
+  const SoftwareRow* row = c.row();
+  if (row && !row->for_cuda_12.empty() && takes_12 && c.coverage().served() &&
+      Version(c.package.runtime_version.value).part(0) > 12)
     return {strf("Upgrade the driver to {} or later, or install {} in its place.", needed,
                  row->for_cuda_12),
             change::Reinstall{{c.package.installed_as()}, {row->for_cuda_12}}};
-  if (const SoftwareRow* row = c.row(); row && row->compiles)
+  if (row && row->compiles)
     return steps(strf(
         "Upgrade the driver to {} or later, or give it an older CUDA to compile with.", needed));
   if (c.gpu->arch.known() && last < Version(needed).part(0))

@@ -51,8 +51,8 @@ Rules image_rules() {
       {{Code::image_requirement, Severity::error,
         "The image's NVIDIA_REQUIRE_CUDA names the drivers that it is for, and NVIDIA's container "
         "runtime does not start it on others in its legacy mode. Its default since 1.18, "
-        "Apptainer, "
-        "and engines that use CDI do not make this test, so it is a warning unless the machine's "
+        "Apptainer, and engines that use CDI do not make this test, so it is a warning unless the "
+        "machine's "
         "configuration names that mode.",
         "Upgrade the driver, use an image for an older CUDA, or set NVIDIA_DISABLE_REQUIRE=1."},
        image_requirement},

@@ -51,8 +51,8 @@ void read_ctranslate2(Survey& survey) {
     importer.load_driver(core);
     importer.load(name, {.need = Need::gpu, .caller = core, .lazy = true});
   }
-  if (importer.ok() && survey.has_gpu_code(core) && !survey.library(core).cuda_version.empty() &&
-      !names_cublas && !importer.process().find("libcublas*"))
+  if (importer.ok() && !names_cublas && !importer.process().find("libcublas*") &&
+      survey.has_gpu_code(core) && !survey.library(core).cuda_version.empty())
     package.unfamiliar = "it does not name the cuBLAS that it opens";
   // torch may have loaded a cuDNN that CTranslate2 has no use for.
   const Mapped* mapped = importer.process().find("libctranslate2*");

@@ -51,9 +51,8 @@ void load_cuda_toolkit(const Survey& survey, Package& package, Importer& importe
   // cuda-pathfinder settles for another major version, which may or may not serve.
   const bool has_other =
       pathfinder && std::ranges::any_of(std::array{12, 13}, [&](int other) {
-        Process trial = importer.process();
         return other != major &&
-               trial.dlopen(survey.catalog.cuda_soname("libnvrtc", other)).succeeded();
+               importer.rehearse(survey.catalog.cuda_soname("libnvrtc", other)).succeeded();
       });
   load_toolkit_library(survey, nvrtc, pathfinder, {.need = Need::gpu, .guessed = has_other},
                        importer);

@@ -40,8 +40,7 @@ void open_by_name(Survey& survey, const SoftwareRow& row, const std::string& cal
     const Strings places = row.searches ? places_of(survey, names)
                                         : Strings{names[0], "/usr/local/cuda/lib64/" + names[0]};
     const auto found = std::ranges::find_if(places, [&](const std::string& place) {
-      Process trial = importer.process();
-      return trial.dlopen(place, {.lazy = true, .caller = caller}).succeeded();
+      return importer.rehearse(place, {.lazy = true, .caller = caller}).succeeded();
     });
     importer.load(found == places.end() ? names[0] : *found, options);
   }
@@ -84,10 +83,7 @@ void read_listed(Survey& survey, const Installed& installed, const SoftwareRow& 
   const size_t mapped_before = importer.process().mapped().size();
   if (!library.empty()) {
     if (row.searches) Preloader(survey, installed, importer).prepare(library);
-    if (contains(base_name(library), ".cpython-"))
-      importer.import(parent_of(library), std::string(before(base_name(library), ".")));
-    else
-      importer.load(library);
+    importer.import_or_load(library);
     add_code(survey, installed, library, mapped_before, importer);
   }
   const bool has_code = std::ranges::any_of(

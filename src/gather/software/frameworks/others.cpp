@@ -92,18 +92,13 @@ void open_named_libraries(Survey& survey, const Binary& binary, Preloader& prelo
 
 void blame(const Binary& module, bool extension, Preloader& preloader, Importer& importer) {
   // It may know of a way to a library that it does not require.
-  Process trial = importer.process();
-  const Attempt attempt = trial.dlopen(module.path);
+  const Attempt attempt = importer.rehearse(module.path);
   const bool guessed = !extension && std::ranges::all_of(attempt.loads, [&](const Load& load) {
     return !load.failed() || preloader.is_elsewhere(load.soname) ||
            (load.status == LoadStatus::unresolved && !module.is_module());
   });
-  const LoadOptions options{.need = extension ? Need::import : Need::gpu, .guessed = guessed};
-  if (contains(base_name(module.path), ".cpython-"))
-    importer.import(parent_of(module.path), std::string(before(base_name(module.path), ".")),
-                    options);
-  else
-    importer.load(module.path, options);
+  importer.import_or_load(module.path,
+                          {.need = extension ? Need::import : Need::gpu, .guessed = guessed});
 }
 
 /// Some ship one build of a module per torch, FFmpeg or GPU version and use whichever loads. So
