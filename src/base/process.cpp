@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <thread>
+#include <tuple>
 
 #include "base/file.h"
 
@@ -22,9 +23,12 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 std::atomic<pid_t> running_group = 0;
+std::atomic<const std::string*> last_words = nullptr;
 
 extern "C" void end_child_and_self(int signal) {
   if (const pid_t group = running_group.load(); group > 0) ::kill(-group, SIGKILL);
+  if (const std::string* line = last_words.load())
+    std::ignore = ::write(STDERR_FILENO, line->data(), line->size());
   (void)std::signal(signal, SIG_DFL);
   (void)std::raise(signal);
 }
@@ -154,6 +158,13 @@ Result<Outcome> run_command(const Command& command) {
   outcome.err = std::move(err.text);
   return outcome;
 }
+
+LastWords::LastWords(std::string line)
+    : line_("\n" + std::move(line) + "\n"), earlier_(last_words.exchange(&line_)) {
+  catch_interruptions();
+}
+
+LastWords::~LastWords() { last_words = earlier_; }
 
 Error become(Strings arguments, const StringMap& variables) {
   for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);

@@ -31,6 +31,19 @@ struct Outcome {
 /// is up, and when this process is interrupted. Fails only if the command cannot be started.
 Result<Outcome> run_command(const Command& command);
 
+/// While it lives, an interruption writes this line on stderr before it ends the process.
+class LastWords {
+ public:
+  explicit LastWords(std::string line);
+  LastWords(const LastWords&) = delete;
+  LastWords& operator=(const LastWords&) = delete;
+  ~LastWords();
+
+ private:
+  const std::string line_;
+  const std::string* earlier_;
+};
+
 /// Becomes the command, with these variables added, so that its status, signals and terminal are
 /// its own. Returns only if it cannot be started.
 Error become(Strings arguments, const StringMap& variables);

@@ -20,6 +20,11 @@ struct GpuName {
   Arch arch;
 };
 
+struct GpuAlias {
+  Strings patterns;
+  GpuName gpu;
+};
+
 struct AmdTarget {
   Arch arch;
   Strings graphics_ips;
@@ -133,6 +138,7 @@ struct Catalog {
   std::string date;
   std::vector<PciId> pci_ids;
   std::vector<GpuName> gpu_names;
+  std::vector<GpuAlias> gpu_aliases;
   std::vector<AmdTarget> amd_targets;
   std::vector<CudaToolkit> cuda_toolkits;  ///< oldest first
   std::vector<DriverBranch> driver_branches;

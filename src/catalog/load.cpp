@@ -92,6 +92,10 @@ constexpr std::pair<std::string_view, RowReader> kTables[] = {
      [](Row& row, Catalog& catalog) {
        catalog.gpu_names.push_back({row.required("name"), arch_in(row)});
      }},
+    {"gpu-aliases.tsv",
+     [](Row& row, Catalog& catalog) {
+       catalog.gpu_aliases.push_back({row.list("patterns"), {row.required("name"), arch_in(row)}});
+     }},
     {"amd-targets.tsv",
      [](Row& row, Catalog& catalog) {
        catalog.amd_targets.push_back({arch_in(row), row.list("graphics_ip"),

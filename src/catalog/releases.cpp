@@ -1,5 +1,6 @@
 #include "catalog/releases.h"
 
+#include "base/path.h"
 #include "base/version.h"
 
 namespace gpuwhy {
@@ -14,7 +15,7 @@ Failure no_such_version(const Catalog& catalog, const std::string& name, const s
   if (above != versions.begin()) near.push_back(std::prev(above)->second);
   if (above != versions.end()) near.push_back(above->second);
   return fail(
-      "the catalog of {} has no {} {}; the nearest: {}. An installed copy is judged whatever its "
+      "as of {}, gpuwhy knows no {} {}; the nearest: {}. It can check an installed copy of any "
       "version",
       catalog.date, name, wanted, join(near, ", "));
 }
@@ -46,12 +47,12 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
     if (release.cpu == cpu && distribution_of(release) == name) releases.push_back(&release);
   }
   if (const Profile& profile = profile_named(name); profile.tie == Tie::released_with)
-    return fail("{0} is judged with its {1}; pin that instead, as in {1}==2.10.0", name,
+    return fail("{0} is checked with its {1}; pin that instead, as in {1}==2.10.0", name,
                 profile.runs_on);
   if (releases.empty()) {
     const Strings near = nearest(name, names);
-    return fail("the catalog has no releases of '{}' for {}; {}: {}", name, cpu,
-                near.empty() ? "it knows" : "the nearest", join(near.empty() ? names : near, ", "));
+    return fail("gpuwhy knows no releases of '{}' for {}; {}: {}", name, cpu,
+                near.empty() ? "it has" : "the nearest", join(near.empty() ? names : near, ", "));
   }
 
   std::string variant(after(wanted, "+"));
@@ -72,7 +73,16 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
   if (found) return *found;
   if (variants.empty())
     return no_such_version(catalog, name, std::string(before(wanted, "+")), releases);
-  return fail("the catalog has {} {} only as {}", name, before(wanted, "+"), prose_list(variants));
+  return fail("gpuwhy knows {} {} only as {}", name, before(wanted, "+"), prose_list(variants));
+}
+
+Release from_own_index(const Catalog& catalog, Release release) {
+  if (!release.index.empty() || !profile_named(release.package).publishing.tags_versions)
+    return release;
+  for (const Release& other : catalog.releases)
+    if (other.package == release.package && other.index.ends_with("/cpu"))
+      release.index = path_join(parent_of(other.index), release.variant);
+  return release;
 }
 
 Build build_of(const Catalog& catalog, const Release& release) {

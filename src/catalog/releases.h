@@ -20,4 +20,7 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
 /// A build with one synthetic library. What it would load is unknown.
 Build build_of(const Catalog& catalog, const Release& release);
 
+/// The same build from its project's own index, where PyPI's copy is just that of one system.
+Release from_own_index(const Catalog& catalog, Release release);
+
 }  // namespace gpuwhy

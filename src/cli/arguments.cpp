@@ -38,7 +38,8 @@ void add_machine(CLI::App* command, Arguments& arguments) {
   add_list(command, "--expect", arguments.expected, "NODES",
            "Report those of these nodes, such as gpu[001-280], that gave no snapshot");
   add_list(command, "--gpu", arguments.gpus, "NAME",
-           "A machine with this GPU: 4090, MI300X, sm_86, gfx1030; A,B for two (repeats)");
+           "A machine with this GPU: 4090, MI300X, sm_86, gfx1030; A,B or '8x A' for several; "
+           "T4@535 with a driver of its own (repeats)");
   command->add_option("--driver", arguments.driver, "Its NVIDIA driver, such as 550 or 550.54.14")
       ->type_name("VERSION");
 }
@@ -56,7 +57,7 @@ void define(CLI::App& app, Arguments& arguments) {
                   "Exit 1 on warnings too; --format exclude then also lists the nodes in doubt");
   add_list(check, "--ignore", arguments.ignore, "CODE[:PACKAGE]", "Leave a finding out (repeats)");
   check->add_flag("-v,--verbose", arguments.verbose,
-                  "Show what each package loads, and why each file wins");
+                  "Also show each stage, what is loaded, the evidence and the assumptions");
 
   CLI::App* host = add_command(app, arguments, "host", "Describe a machine; --json is its snapshot",
                                {"text", "json", "markdown"});
@@ -103,6 +104,7 @@ void define(CLI::App& app, Arguments& arguments) {
   plan->add_option("--python", arguments.python, "Plan for this Python version")->type_name("X.Y");
   plan->add_option("--installer", arguments.installer, "By default, the environment's own")
       ->check(CLI::IsMember({"pip", "uv"}));
+  plan->add_flag("-v,--verbose", arguments.verbose, "Also say why these builds");
   CLI::Option* apply = plan->add_flag("--apply", arguments.apply, "Run the commands, then check");
   plan->add_flag("-y,--yes", arguments.yes, "Do not ask first")->needs(apply);
   plan->add_option("--mirror", arguments.mirror,
@@ -115,6 +117,7 @@ void define(CLI::App& app, Arguments& arguments) {
   add_operands(
       verify, arguments, "TARGET",
       "An environment and, if you like, packages in it; by default the active environment");
+  verify->add_flag("-v,--verbose", arguments.verbose, "Show every test, and the evidence");
   verify->add_option("--device", arguments.device, "Where to run; by default every GPU")
       ->check(CLI::IsMember({"gpu", "cpu"}));
   verify->add_option("--model", arguments.model, "A faster-whisper model, for a real transcription")
@@ -136,6 +139,7 @@ void define(CLI::App& app, Arguments& arguments) {
       ->add_option("--backend", arguments.backend,
                    "By default the variables decide, then detection")
       ->check(CLI::IsMember({"auto", "cuda", "rocm", "cpu"}));
+  configure->add_flag("-v,--verbose", arguments.verbose, "Also show what each decision rests on");
   add_list(configure, "--arch", arguments.archs, "LIST",
            "Architectures, such as sm_86,sm_89 or '8.6;9.0+PTX' or gfx90a");
   add_machine(configure, arguments);
@@ -162,6 +166,8 @@ void define(CLI::App& app, Arguments& arguments) {
       explain, arguments, "FILE|-|CODE",
       "A file of pasted text, a message in quotes, or a code such as arch-not-in-build; by "
       "default standard input, or on a terminal the list of codes");
+  explain->add_flag("-v,--verbose", arguments.verbose,
+                    "Show every cause with its evidence and fix");
   CLI::Option* here =
       explain->add_flag("--here", arguments.here,
                         "The text is from this machine and environment: let them settle it");

@@ -1,6 +1,6 @@
 #include "base/node_list.h"
 #include "cli/share.h"
-#include "judge/advise.h"
+#include "judge/advice/advise.h"
 #include "judge/fleet/fleet.h"
 #include "report/text.h"
 
@@ -17,19 +17,33 @@ CheckOptions options_for(const Context& context, const Targets& targets) {
 
 /// Adds what only the command knows, and gives the exit status.
 Exit conclude(const Context& context, CheckReport& report) {
-  if (const std::string age = context.catalog_age();
-      !age.empty() && report.verdict < Verdict::no_gpu)
-    report.assumptions.push_back(age);
+  if (report.verdict < Verdict::no_gpu) report.staleness = context.catalog_age();
+  if (!report.staleness.empty())
+    report.assumptions.push_back(
+        strf("the catalog is of {}, so newer GPUs and releases are missing from it; update gpuwhy, "
+             "or use --catalog",
+             context.catalog.date));
   const bool warned = std::ranges::any_of(
       report.findings, [](const Finding& f) { return f.severity <= Severity::warning; });
   return context.arguments.strict && warned ? Exit::fails : status_of(report.verdict);
 }
 
-Page start_page(const Context& context, const Targets& targets) {
-  Page page = context.page();
-  if (context.arguments.verbose)
-    for (const Build& build : targets.builds) show_load_trees(page, build);
-  return page;
+/// Its Python is named by its path, so that the variables are not activated over again.
+std::optional<Build> regather(const Context& context, const Targets& targets, const Build& build,
+                              const StringMap& loader_variables) {
+  SurveyOptions options = context.survey(Detail::for_verdict);
+  std::erase_if(options.variables,
+                [](const auto& entry) { return is_loader_variable(entry.first); });
+  options.variables.insert(loader_variables.begin(), loader_variables.end());
+  const bool by_python = build.kind <= TargetKind::conda && !build.python.executable.empty();
+  Strings words{by_python ? build.python.executable : build.target};
+  for (const std::string& name : targets.named)
+    if (build.package(name)) words.push_back(name);
+  auto again = read_targets(options, words);
+  if (!again || again->builds.size() != 1) return std::nullopt;
+  again->builds[0].target = build.target;
+  again->builds[0].python = build.python;
+  return std::move(again->builds[0]);
 }
 
 std::string nodes_to_exclude(const FleetReport& report, bool strict) {
@@ -67,16 +81,26 @@ Reply fleet_reply(const Context& context, const Targets& targets, FleetReport re
     return {write_sheet(context, sheet::of_fleet(report, targets.builds, context.arguments.verbose),
                         targets.builds, {}, all_nodes(report)),
             status};
-  Page page = start_page(context, targets);
+  Page page = context.page();
   show_fleet(page, report, targets.builds);
+  for (const Build& build : targets.builds)
+    if (page.verbose()) show_load_trees(page, build);
   return {page.take(), status};
 }
 
 }  // namespace
 
+CheckReport check_report(const Context& context, const Targets& targets,
+                         const std::vector<Host>& hosts) {
+  return advise(context.catalog,
+                judge(context.catalog, targets.builds, hosts, options_for(context, targets)),
+                [&](const Build& build, const StringMap& variables) {
+                  return regather(context, targets, build, variables);
+                });
+}
+
 Reply check_reply(const Context& context, const Targets& targets, const std::vector<Host>& hosts) {
-  CheckReport report = advise(context.catalog, judge(context.catalog, targets.builds, hosts,
-                                                     options_for(context, targets)));
+  CheckReport report = check_report(context, targets, hosts);
   const Exit status = conclude(context, report);
   if (context.json()) return {write_report(report, context.stamp()), status};
   if (wants_sheet(context))
@@ -84,8 +108,8 @@ Reply check_reply(const Context& context, const Targets& targets, const std::vec
                         sheet::of_check(report, targets.builds, hosts, context.arguments.verbose),
                         targets.builds, hosts),
             status};
-  Page page = start_page(context, targets);
-  show_check(page, report, targets.builds);
+  Page page = context.page();
+  show_check(page, report, targets.builds, context.arguments.strict);
   return {page.take(), status};
 }
 

@@ -41,7 +41,8 @@ struct Context {
   /// As `machines`, one at a time, so that a fleet need not fit in memory.
   Result<Roll> each_machine(AskTool ask, const HostSink& sink,
                             const Strings& more_sources = {}) const;
-  /// Says so if the catalog is old enough for newer GPUs and releases to exist. Otherwise empty.
+  /// A sentence, if the catalog is old enough for newer GPUs and releases to exist. Otherwise
+  /// empty.
   std::string catalog_age() const;
 };
 
@@ -60,6 +61,8 @@ Result<Reply> verify_command(const Context& context);
 Result<Reply> configure_command(const Context& context);
 Result<Reply> explain_command(const Context& context);
 
+CheckReport check_report(const Context& context, const Targets& targets,
+                         const std::vector<Host>& hosts);
 /// Judges targets on machines, and renders the result as `check` does.
 Reply check_reply(const Context& context, const Targets& targets, const std::vector<Host>& hosts);
 

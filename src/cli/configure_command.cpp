@@ -6,9 +6,9 @@
 #include "cli/commands.h"
 #include "gather/toolkits/parts.h"
 #include "gather/toolkits/toolkits.h"
+#include "judge/advice/launchers.h"
 #include "judge/configure/configure.h"
 #include "judge/fleet/unchecked.h"
-#include "judge/launchers.h"
 #include "report/settings.h"
 
 namespace gpuwhy {
@@ -169,8 +169,7 @@ Result<Reply> configure_command(const Context& context) {
     show_configuration(page, configuration);
     return Reply{page.take(), status};
   }
-  for (const Finding& finding : configuration.findings)
-    if (finding.severity <= Severity::warning) page.finding(finding);
+  show_findings(page, configuration.findings);
   std::cerr << page.take();
   if (configuration.failed()) return Reply{"", status};
   if (runs && configuration.backend == Backend::cpu)

@@ -4,28 +4,53 @@
 
 #include "base/escape.h"
 #include "base/file.h"
-#include "base/version.h"
 #include "cli/commands.h"
 #include "judge/fleet/unchecked.h"
 
 namespace gpuwhy {
+namespace {
+
+Result<void> check_driver(std::string_view option, const std::string& version) {
+  const auto parts = split(version, '.');
+  const auto is_part = [](std::string_view part) {
+    return !part.empty() && part.size() <= 3 && std::ranges::all_of(part, is_digit);
+  };
+  if (parts.size() <= 3 && matches("[1-9]??", parts[0]) && std::ranges::all_of(parts, is_part))
+    return {};
+  return fail("{} takes the NVIDIA driver's version, such as 550 or 550.54.14; '{}' is not one{}",
+              option, version,
+              matches("1[0-9].[0-9]", version) ? ", but CUDA's. nvidia-smi shows both" : "");
+}
+
+/// "T4", or "T4@535" with a driver of its own.
+Result<Host> described_machine(const Catalog& catalog, const std::string& typed,
+                               std::string driver) {
+  GPUWHY_TRY(host, describe_host(catalog, before(typed, "@")));
+  if (contains(typed, "@")) {
+    driver = trim(after(typed, "@"));
+    GPUWHY_CHECK(check_driver("--gpu NAME@DRIVER", driver));
+    if (!host.has_gpu(Vendor::nvidia))
+      return fail("'{}': what follows @ is an NVIDIA driver, and this is no NVIDIA GPU", typed);
+    host.name = trim(typed);
+  }
+  if (!driver.empty()) assume_driver(host, driver);
+  return std::move(host);
+}
+
+}  // namespace
 
 Stamp Context::stamp() const { return {GPUWHY_VERSION, catalog.date}; }
 
 Page Context::page() const {
-  return Page(terminal && lookup(variables, "NO_COLOR").empty() &&
-              lookup(variables, "TERM") != "dumb");
+  return Page(
+      terminal && lookup(variables, "NO_COLOR").empty() && lookup(variables, "TERM") != "dumb",
+      arguments.verbose);
 }
 
 Result<Roll> Context::each_machine(AskTool ask, const HostSink& sink,
                                    const Strings& more_sources) const {
   const std::string& driver = arguments.driver;
-  constexpr int kOldestDriver = 100;
-  if (!driver.empty() && (Version(driver).part(0) < kOldestDriver ||
-                          driver.find_first_not_of("0123456789.") != std::string::npos))
-    return fail(
-        "--driver takes the NVIDIA driver's version, such as 550 or 550.54.14; '{}' is not one",
-        driver);
+  if (!driver.empty()) GPUWHY_CHECK(check_driver("--driver", driver));
   Strings sources = more_sources;
   append(sources, arguments.hosts);
   if (sources.empty() && !arguments.expected.empty())
@@ -36,8 +61,8 @@ Result<Roll> Context::each_machine(AskTool ask, const HostSink& sink,
   };
   GPUWHY_TRY(roll, read_hosts(catalog, variables, sources, arguments.expected, with_driver));
   for (const std::string& gpus : arguments.gpus) {
-    GPUWHY_TRY(described, describe_host(catalog, gpus));
-    GPUWHY_CHECK(with_driver(std::move(described)));
+    GPUWHY_TRY(described, described_machine(catalog, gpus, driver));
+    GPUWHY_CHECK(sink(std::move(described)));
   }
   if (sources.empty() && arguments.gpus.empty())
     GPUWHY_CHECK(with_driver(probe_host(tree, variables, catalog, ask)));
@@ -64,8 +89,8 @@ std::string Context::catalog_age() const {
                         parse_int(parts[1]).value_or(1) / parse_int(parts[2]).value_or(1);
   if (std::chrono::system_clock::now() - made < kFresh) return {};
   return strf(
-      "the catalog is of {}, so newer GPUs and releases are missing from it; update gpuwhy, or use "
-      "--catalog",
+      "This gpuwhy knows the GPUs and releases up to {}. For newer ones, update it or use "
+      "--catalog.",
       catalog.date);
 }
 

@@ -27,7 +27,7 @@ Result<Reply> diff_command(const Context& context) {
                              targets.builds),
                  status};
   Page page = context.page();
-  show_diff(page, report, arguments.verbose);
+  show_diff(page, report);
   return Reply{page.take(), status};
 }
 

@@ -1,4 +1,4 @@
-#include "catalog/gpu_names.h"
+#include "catalog/typed_gpus.h"
 #include "cli/share.h"
 #include "gather/paste/torch_config.h"
 #include "judge/gate.h"
@@ -18,7 +18,7 @@ Result<std::vector<Arch>> required_archs(const Context& context) {
       const bool is_name = !parse_arch(before(trim(item), " "));
       for (const std::string& word : is_name ? Strings{item} : words(item)) {
         const auto arch = parse_arch(word);
-        const auto gpu = arch ? GpuName{"", *arch} : find_gpu(context.catalog, word);
+        const auto gpu = arch ? GpuName{"", *arch} : find_typed_gpu(context.catalog, word);
         if (!gpu) return fail("--require: {}", gpu.error().message);
         add_once(archs, gpu->arch);
       }
@@ -53,10 +53,9 @@ Result<Reply> inspect_command(const Context& context) {
   for (Build& build : builds)
     if (arguments.run) GPUWHY_CHECK(add_live_settings(context, build));
 
-  const Inspection inspection{
-      gpus_served(context.catalog, builds), required,
-      unmet_requirements(builds,
-                         {required, !arguments.no_ptx, arguments.every_library, arguments.ignore})};
+  Inspection inspection{gpus_served(context.catalog, builds), required};
+  apply_gate(builds, {required, !arguments.no_ptx, arguments.every_library, arguments.ignore},
+             inspection);
   const Exit status = status_of(inspection.verdict());
   if (context.json()) return Reply{write_manifest(builds, inspection, context.stamp()), status};
   if (wants_sheet(context))
@@ -66,7 +65,7 @@ Result<Reply> inspect_command(const Context& context) {
                              builds),
                  status};
   Page page = context.page();
-  show_inspection(page, builds, inspection, arguments.verbose);
+  show_inspection(page, builds, inspection);
   return Reply{page.take(), status};
 }
 

@@ -1,20 +1,16 @@
-#include <unistd.h>
-
-#include <iostream>
-
 #include "base/file.h"
 #include "base/node_list.h"
 #include "base/path.h"
 #include "base/version.h"
+#include "cli/apply.h"
 #include "cli/commands.h"
 #include "gather/requirements_file.h"
 #include "gather/software/read_build.h"
+#include "judge/advice/launchers.h"
 #include "judge/fleet/sorter.h"
 #include "judge/fleet/unchecked.h"
-#include "judge/launchers.h"
 #include "judge/plan/plan.h"
 #include "judge/plan/select.h"
-#include "run/apply.h"
 
 namespace gpuwhy {
 namespace {
@@ -61,58 +57,11 @@ Result<std::optional<Build>> environment_of(const Context& context) {
       return fail("{} has Python {}, not {}", path, version.value, arguments.python);
     return std::nullopt;
   }
-  Build build = read_environment(context.survey(Detail::for_verdict), *environment);
+  Build build = read_own_environment(context.survey(Detail::for_verdict), *environment,
+                                     environment->python.prefix);
   build.target = path;
+  build.machine_id = machine_id(context.tree);
   return build;
-}
-
-Result<void> check_may_change(const Context& context, const Build& build) {
-  const PythonEnvironment& python = build.python;
-  const bool users_own = build.kind != TargetKind::python ||
-                         is_under(python.prefix, lookup(context.variables, "HOME"));
-  if (python.installer == Installer::system || !users_own || python.prefix == "/")
-    return fail(
-        "{} is the system's Python, which --apply never changes; make a venv (python3 -m venv "
-        ".venv) and run it again",
-        build.target);
-  if (python.executable.empty()) return fail("{} has no Python to install with", build.target);
-  if (!context.arguments.yes && ::isatty(STDIN_FILENO) == 0)
-    return fail(
-        "--apply asks before it changes anything, and there is no terminal to ask on; add --yes");
-  return {};
-}
-
-Result<Reply> apply(const Context& context, const PlanReport& report, const Build& existing,
-                    std::vector<Host> hosts) {
-  Page page(false);
-  show_plans(page, report);
-  std::cerr << page.take() << '\n';
-  if (!context.arguments.yes) {
-    std::cerr << "Go ahead? [y/N] " << std::flush;
-    std::string answer;
-    if (!std::getline(std::cin, answer) || !one_of(lower(trim(answer)), {"y", "yes"})) {
-      tell("Nothing was changed.");
-      return Reply{"", Exit::fails};
-    }
-  }
-  const Plan& plan = report.plans[0];
-  const std::string& mirror = context.arguments.mirror;
-  if (const auto done = apply_changes(plan.changes,
-                                      contains(mirror, "://") || mirror.empty()
-                                          ? mirror
-                                          : path_join(context.working_folder, mirror),
-                                      tell);
-      !done) {
-    tell("gpuwhy: " + done.error().message);
-    return Reply{"", Exit::fails};
-  }
-  for (const auto& [name, value] : plan.env) {
-    hosts[0].variables[name] = value;
-    tell(strf("The check takes {}={} as set; set it wherever you run the software.", name, value));
-  }
-  GPUWHY_TRY(targets,
-             read_targets(context.survey(Detail::for_verdict), {existing.python.executable}));
-  return check_reply(context, targets, hosts);
 }
 
 /// A plan names its groups. JSON lists their nodes one by one, and text folds them all together.
@@ -166,8 +115,7 @@ Result<Reply> plan_command(const Context& context) {
       arguments.python.empty() && existing ? existing->python.version.value : arguments.python,
       own_cpu(), parse_enum<Installer>(arguments.installer)};
   PlanReport report = make_plans(context.catalog, wishes, hosts, options);
-  if (const std::string age = context.catalog_age(); !age.empty())
-    notes.push_back(upper(age.substr(0, 1)) + age.substr(1) + ".");
+  if (const std::string age = context.catalog_age(); !age.empty()) notes.push_back(age);
   for (Plan& plan : report.plans) append(plan.notes, notes);
   if (grouped) name_nodes(report, groups, context.json());
   append(report.findings, unchecked_findings(roll.unchecked));
@@ -177,7 +125,7 @@ Result<Reply> plan_command(const Context& context) {
               report.plans.size()));
   for (Finding& finding : report.findings) finding.fix = write_down(finding.remedy);
   const bool failed = has_error(report.findings);
-  if (arguments.apply && existing && !failed) return apply(context, report, *existing, hosts);
+  if (arguments.apply && existing && !failed) return apply_plan(context, report, *existing, hosts);
 
   Reply reply{"", failed ? Exit::fails : Exit::ok};
   Page page = context.page();

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "gather/paste/paste.h"
-#include "judge/advise.h"
 #include "judge/explain/explain.h"
 #include "run/verify.h"
 
@@ -54,8 +53,7 @@ Result<Reply> verify_command(const Context& context) {
       info_of(build.kind).is_one_file)
     return fail("{}: verify needs a Python environment on this machine", build.target);
   GPUWHY_TRY(hosts, context.machines(AskTool::for_verdict));
-  const CheckReport check = advise(context.catalog, judge(context.catalog, targets.builds, hosts,
-                                                          {.all_count = !targets.named.empty()}));
+  const CheckReport check = check_report(context, targets, hosts);
 
   VerifyOptions options{.on_gpu = arguments.device == "gpu",
                         .model = arguments.model,

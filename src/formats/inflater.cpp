@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 namespace gpuwhy {
 namespace {
@@ -18,11 +19,15 @@ class ZstdInflater final : public Inflater {
     ZSTD_inBuffer input{in.data(), in.size(), 0};
     ZSTD_outBuffer output{out.data(), out.size(), 0};
     const size_t status = ZSTD_decompressStream(context_.get(), &output, &input);
+    refused_ = ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge;
     if (ZSTD_isError(status)) return std::nullopt;
     return Step{input.pos, output.pos, status == 0};
   }
 
+  bool refused_window() const override { return refused_; }
+
  private:
+  bool refused_ = false;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 

@@ -77,6 +77,11 @@ Result<void> Unpacker::refill() {
     const bool stuck = step && step->consumed == 0 && step->produced == 0 && !step->finished;
     if (stuck && c.in == packed_->size())
       return fail("truncated: the compressed data stops at byte {}", c.in);
+    if (c.inflater->refused_window())
+      return fail(
+          "it was compressed with a zstd window over the limit of {}; compress it without --long, "
+          "or with --long={}",
+          byte_size(uint64_t{1} << kLargestStreamWindowLog), kLargestStreamWindowLog);
     if (!step || stuck) return fail("the compressed data is corrupt after byte {}", c.in);
     c.used += step->consumed;
     c.in += step->consumed;

@@ -21,7 +21,7 @@ Result<Software> as_software(Result<std::vector<Build>> builds) {
 
 /// skopeo's spellings of a local image, TRANSPORT:PATH[:TAG].
 bool has_transport(std::string_view word) {
-  return starts_with_any(word, {"oci:", "oci-archive:", "docker-archive:"});
+  return starts_with_any(word, {"oci:", "oci-archive:", "docker-archive:", "dir:"});
 }
 
 bool is_archive(const ByteSource& file) { return is_zip(file) || may_be_image_archive(file); }
@@ -79,7 +79,7 @@ Result<Software> read_path(const SurveyOptions& options, const std::string& word
   Build build;
   Software software;
   if (const auto environment = find_environment(tree, path, options.variables)) {
-    build = read_environment(options, *environment);
+    build = read_own_environment(options, *environment, path);
   } else if (folder) {
     GPUWHY_TRY(files, read_folder(options, path));
     GPUWHY_TRY(wheels, read_wheel_folder(options, tree.glob(path, "*.whl"), word));
@@ -95,6 +95,7 @@ Result<Software> read_path(const SurveyOptions& options, const std::string& word
   }
   build.target = word;
   build.machine_id = machine_id(tree);
+  build.at_hand = true;
   software.builds.push_back(std::move(build));
   return software;
 }
@@ -121,7 +122,11 @@ Result<Software> read_software(const SurveyOptions& options, const std::string& 
   if (is_image_reference(word)) {
     GPUWHY_TRY(folder, TemporaryFolder::make());
     GPUWHY_TRY(path, pull_image(word, options.cpu, *folder));
-    return read_image_at(options, path, word);
+    GPUWHY_TRY(software, read_image_at(options, path, word));
+    for (Build& build : software.builds)
+      if (build.image && word.starts_with("docker"))
+        build.image->reference = trim(after(word, ":"), "/");
+    return std::move(software);
   }
   if (!has_transport(word)) return read_path(options, word);
   const std::string_view place = after(word, ":");

@@ -1,5 +1,6 @@
 #include "gather/targets.h"
 
+#include "base/path.h"
 #include "catalog/releases.h"
 #include "gather/software/environment.h"
 #include "gather/target_reader.h"
@@ -10,6 +11,14 @@ namespace {
 bool answers_to(const Package& package, const std::string& name) {
   return normalize_name(package.name) == name || package.distribution == name ||
          (name == "pytorch" && package.name == "torch");
+}
+
+bool has_package(const std::vector<Build>& builds, const std::string& word) {
+  return std::ranges::any_of(builds, [&](const Build& build) {
+    return std::ranges::any_of(build.packages, [&](const Package& package) {
+      return answers_to(package, normalize_name(word));
+    });
+  });
 }
 
 /// Keeps the named packages, and those that they run on.
@@ -43,6 +52,14 @@ Result<Strings> narrow(std::vector<Build>& builds, const Strings& words, Purpose
   return named;
 }
 
+Result<std::vector<Build>> read_active_environment(const SurveyOptions& options) {
+  GPUWHY_TRY(active,
+             find_active_environment(options.tree, options.variables, options.working_folder));
+  GPUWHY_TRY(software, read_software(options, active.path));
+  for (Build& build : software.builds) build.chosen_by = active.chosen_by;
+  return std::move(software.builds);
+}
+
 }  // namespace
 
 Result<Targets> read_targets(const SurveyOptions& options, const Strings& words, Purpose purpose) {
@@ -71,12 +88,26 @@ Result<Targets> read_targets(const SurveyOptions& options, const Strings& words,
     }
   }
   GPUWHY_CHECK(take_wheels());
+  const auto is_folder = [&](const std::string& word) {
+    return options.tree.is_folder(path_join(options.working_folder, word));
+  };
   if (targets.builds.empty()) {
-    GPUWHY_TRY(active,
-               find_active_environment(options.tree, options.variables, options.working_folder));
-    GPUWHY_TRY(software, read_software(options, active.path));
-    targets.builds = std::move(software.builds);
-    for (Build& build : targets.builds) build.chosen_by = active.chosen_by;
+    auto active = read_active_environment(options);
+    if (!active && (packages.empty() || !std::ranges::all_of(packages, is_folder)))
+      return Failure(active.error());
+    targets.builds = std::move(active).value_or(std::vector<Build>());
+  }
+  // A bare word that no package answers to may be a folder.
+  const auto is_package = [&](const std::string& word) {
+    return has_package(targets.builds, word) || !is_folder(word);
+  };
+  Strings folders;
+  std::ranges::remove_copy_if(packages, std::back_inserter(folders), is_package);
+  if (!folders.empty()) {
+    Strings spelt_out = words;
+    for (std::string& word : spelt_out)
+      if (has(folders, word)) word.insert(0, "./");
+    return read_targets(options, spelt_out, purpose);
   }
   if (packages.empty()) return targets;
   GPUWHY_TRY(named, narrow(targets.builds, packages, purpose));

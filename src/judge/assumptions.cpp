@@ -4,6 +4,7 @@
 #include "judge/container_runtime.h"
 #include "judge/coverage.h"
 #include "judge/variants.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
@@ -81,11 +82,22 @@ Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& 
                            build.packages.empty() ? "the catalog" : build.packages[0].path));
   else if (!build.loads.empty() && (host.machine_id.empty() || host.machine_id != build.machine_id))
     assumed.emplace_back("system libraries are the same there as where the software was read");
+  if (build.python.activation.assumed)
+    assumed.emplace_back("the environment is activated, which sets variables that bear on this");
   for (const Gpu& gpu : host.gpus)
     if (gpu.arch.source.is(Source::Kind::guess))
       assumed.push_back(
           strf("{} has the architecture of the PCI ids next to its own", describe(gpu)));
   return assumed;
+}
+
+Strings conditions_for(const Build& build, const Host& host) {
+  Strings conditions;
+  if (build.python.activation.assumed) conditions.emplace_back("once the environment is activated");
+  for (const Vendor vendor : served_vendors())
+    if (build.image && host.has_gpu(vendor))
+      conditions.push_back(strf("if it is started with {}", info_of(vendor).container.docker));
+  return conditions;
 }
 
 }  // namespace gpuwhy

@@ -10,4 +10,7 @@ Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& 
 /// The oldest NVIDIA driver on which the package runs on this GPU; empty if that is not known.
 std::string driver_needed(const Catalog& catalog, const Package& package, const Arch& gpu);
 
+/// Those of them that the user has to see to.
+Strings conditions_for(const Build& build, const Host& host);
+
 }  // namespace gpuwhy

@@ -62,7 +62,7 @@ Fact<std::string> Case::driver_version() const {
 }
 
 Evidence Case::gpu_evidence() const {
-  Evidence evidence{"the GPU is " + describe(*gpu), gpu->name.source};
+  Evidence evidence{"the GPU is " + describe(*gpu), gpu->name.source, true};
   if (gpu->arch.known())
     evidence.source = gpu->arch.source;
   else if (!gpu->pci.empty())
@@ -73,14 +73,14 @@ Evidence Case::gpu_evidence() const {
 Evidence Case::backend_evidence() const {
   const Fact<Backend>& own = package.backend;
   if (own.value == Backend::cpu)
-    return {describe(package) + " is built for the CPU only", own.source};
+    return {describe(package) + " is built for the CPU only", own.source, true};
   std::string runtime = title(own.value);
   if (package.runtime_version.known()) {
     // Files give HIP's version, and the catalog ROCm's.
     if (own.value == Backend::rocm && build.kind != TargetKind::release) runtime += ", with HIP";
     runtime += " " + package.runtime_version.value;
   }
-  return {strf("{} is built for {}", describe(package), runtime), own.source};
+  return {strf("{} is built for {}", describe(package), runtime), own.source, true};
 }
 
 Evidence Case::variable_evidence(const std::string& name) const {

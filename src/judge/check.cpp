@@ -98,6 +98,31 @@ Findings refusals_of_image(const Catalog& catalog, const Build& build, const Hos
   return findings;
 }
 
+/// The machine under the variables of the image or the activation; nothing if they change none.
+std::optional<Host> as_started(const Build& build, const Host& host) {
+  if (build.image) return as_seen_from(*build.image, host);
+  const Activation& activation = build.python.activation;
+  const bool has_run_here =
+      !activation.assumed && !host.machine_id.empty() && host.machine_id == build.machine_id;
+  if (has_run_here || (activation.sets.empty() && activation.unsets.empty())) return std::nullopt;
+  Host activated = host;
+  for (const auto& [name, value] : activation.sets) activated.variables[name] = value;
+  for (const std::string& name : activation.unsets) activated.variables.erase(name);
+  return activated;
+}
+
+/// People run faster-whisper or vLLM, not what those run on; and torch, not its extensions.
+std::string spokesman_of(const Package& package, const Build& build) {
+  const auto brings = [](const Package& one) { return profile_named(one.name).publishing.brings; };
+  for (const Package& other : build.packages)
+    if (brings(other) == package.name ||
+        (!profile_of(package.framework).recognised && brings(package).empty() &&
+         requirement_on(other, package.installed_as())))
+      return other.installed_as();
+  const Package* parent = build.package(package.parent);
+  return parent && brings(package).empty() ? parent->installed_as() : "";
+}
+
 /// One build on one machine.
 class BuildJudge {
  public:
@@ -106,8 +131,7 @@ class BuildJudge {
       : catalog_(catalog),
         origin_(origin),
         build_(*origin.build),
-        inside_(build_.image ? std::optional(as_seen_from(*build_.image, *origin.host))
-                             : std::nullopt),
+        inside_(as_started(build_, *origin.host)),
         host_(inside_ ? *inside_ : *origin.host),
         options_(options),
         judgement_(judgement),
@@ -131,6 +155,10 @@ class BuildJudge {
     result.counted = verdict.counted;
     result.backend = verdict.backend;
     result.stages = verdict.stages;
+    result.spoken_for_by = spokesman_of(*verdict.package, build_);
+    if (host_.described && !host_.nvidia.module.version.known() && verdict.gpu &&
+        verdict.gpu->vendor == Vendor::nvidia && verdict.package->backend.is(Backend::cuda))
+      result.needs_driver = driver_needed(catalog_, *verdict.package, verdict.gpu->arch.value);
     if (verdict.gpu) {
       result.gpu = static_cast<int>(verdict.gpu - host_.gpus.data());
       result.gpu_name = describe(*verdict.gpu);
@@ -145,11 +173,12 @@ class BuildJudge {
   void add_empty() {
     CheckResult& result = new_result(build_, host_, judgement_.report);
     result.stages = only_stage(Stage::backend, StageState::unknown);
-    collector_.add(not_checked("no package with GPU code was found in " + build_.target,
-                               {{"it was read as: " + to_string(build_.kind),
-                                 build_.chosen_by.empty() ? build_.target : build_.chosen_by}},
-                               std::string(info_of(build_.kind).if_empty)),
-                   origin_, nullptr, result.id);
+    collector_.add(
+        not_checked("no package with GPU code was found in " + build_.target,
+                    {{"it was read as: " + to_string(build_.kind),
+                      build_.chosen_by.empty() ? build_.target : build_.chosen_by, true}},
+                    std::string(info_of(build_.kind).if_empty)),
+        origin_, nullptr, result.id);
     for (const Finding& finding : refusals_of_image(catalog_, build_, host_)) {
       if (options_.ignores(finding.code)) continue;
       if (is_error(finding)) lower_stage(result.stages, finding.code, StageState::failed);
@@ -164,7 +193,7 @@ class BuildJudge {
     if (std::ranges::none_of(host_.gpus, is_judged))
       for (const Gpu& gpu : host_.gpus)
         notes.push_back(describe(gpu) +
-                        " is not judged: gpuwhy knows only NVIDIA's and AMD's GPUs");
+                        " was not checked: gpuwhy knows only NVIDIA's and AMD's GPUs");
     for (const std::string& note : notes)
       collector_.add({.code = Code::not_checked, .severity = Severity::note, .message = note},
                      origin_, nullptr, result);
@@ -196,7 +225,7 @@ Verdict overall_verdict(std::span<const CheckResult> results) {
 
 Judgement judge(const Catalog& catalog, const std::vector<Build>& builds,
                 const std::vector<Host>& hosts, const CheckOptions& options) {
-  Judgement judgement;
+  Judgement judgement{.hosts = hosts, .options = options};
   CheckReport& report = judgement.report;
   Collector collector;
   for (const Host& host : hosts) {
@@ -208,6 +237,8 @@ Judgement judge(const Catalog& catalog, const std::vector<Build>& builds,
       judgement.ends.push_back(report.results.size());
       for (const std::string& assumption : assumptions_for(catalog, build, host))
         add_once(report.assumptions, assumption);
+      for (const std::string& condition : conditions_for(build, host))
+        add_once(report.conditions, condition);
     }
   }
   collector.move_into(judgement);

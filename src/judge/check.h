@@ -38,6 +38,8 @@ struct Judgement {
   std::vector<size_t> ends;      ///< where the results of each build end, machine by machine
   OtherCpus other_cpus;          ///< releases as other CPUs get them, to which origins may point
   std::deque<Package> variants;  ///< likewise, packages as the variants that were chosen
+  std::span<const Host> hosts;   ///< with the options, what a fix is tried under
+  CheckOptions options;
 };
 
 /// The worst that counts.

@@ -93,9 +93,13 @@ Truth takes_compat(const Gpu& gpu) {
 }
 
 Finding worded_for(const Build& build, Finding finding) {
-  for (Evidence& evidence : finding.evidence)
-    if (evidence.source.is(Source::Kind::variable) && build.image_sets(evidence.source.detail))
+  for (Evidence& evidence : finding.evidence) {
+    if (!evidence.source.is(Source::Kind::variable)) continue;
+    if (build.image_sets(evidence.source.detail))
       evidence.source = "the image's variables";
+    else if (build.python.activation.sets.contains(evidence.source.detail))
+      evidence.source = "the scripts that activate the environment";
+  }
   return finding;
 }
 

@@ -116,8 +116,8 @@ class Tally {
     if (gap.finding)
       shown.push_back(std::move(*gap.finding));
     else if (std::ranges::none_of(shown, &Finding::leaves_unknown))
-      shown.push_back(not_checked(strf("gpuwhy cannot rule out {} for {}", to_string(gap.about),
-                                       describe(subject_.package)),
+      shown.push_back(not_checked(strf("gpuwhy cannot rule out the fault '{}' for {}",
+                                       to_string(gap.about), describe(subject_.package)),
                                   {}, "Run 'gpuwhy verify', or your own workload."));
   }
 

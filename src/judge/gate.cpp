@@ -87,15 +87,21 @@ bool does_without(const Package& package, const Library& library, const Arch& ar
 }
 
 void check_own_library(const Package& package, const Library& library, const Gate& gate,
-                       Findings& out) {
+                       Findings& out, Inspection& inspection) {
   const Package alone{.libraries = {library}};
   for (const Vendor vendor : served_vendors()) {
     Strings lacking;
-    for (const Arch& arch : gate.required)
-      if (arch.vendor == vendor && has_code_of(library, vendor))
-        if (std::string why = shortfall(alone, arch, gate.allow_ptx);
-            !why.empty() && !does_without(package, library, arch, gate))
-          lacking.push_back(std::move(why));
+    for (const Arch& arch : gate.required) {
+      if (arch.vendor != vendor || !has_code_of(library, vendor)) continue;
+      std::string why = shortfall(alone, arch, gate.allow_ptx);
+      if (!why.empty() && does_without(package, library, arch, gate))
+        add_once(inspection.passed_over, base_name(library.path));
+      else if (!why.empty()) {
+        lacking.push_back(std::move(why));
+        add_once(inspection.unmet, arch);
+      } else if (coverage_of(package, arch).kind == Coverage::Kind::jit)
+        add_once(inspection.by_portable_code, arch);
+    }
     if (!lacking.empty())
       out.push_back(
           unmet(strf("{} does not serve {}",
@@ -106,12 +112,15 @@ void check_own_library(const Package& package, const Library& library, const Gat
 }
 
 /// A bundled rocBLAS is as much a part of what is shipped.
-void check_kernel_files(const Library& library, const std::vector<Arch>& required, Findings& out) {
+void check_kernel_files(const Library& library, const std::vector<Arch>& required, Findings& out,
+                        Inspection& inspection) {
   for (const KernelFiles& files : library.kernel_files) {
     Strings lacking;
     for (const Arch& arch : required)
-      if (files.are_needed() && arch.vendor == Vendor::amd && !files.serve(arch))
+      if (files.are_needed() && arch.vendor == Vendor::amd && !files.serve(arch)) {
         lacking.push_back(to_string(arch));
+        add_once(inspection.unmet, arch);
+      }
     if (lacking.empty()) continue;
     out.push_back(
         unmet(strf("{} has no kernel files for {}", base_name(library.path), prose_list(lacking)),
@@ -126,7 +135,7 @@ bool is_ignored(const std::string& path, const Gate& gate) {
   });
 }
 
-Findings check_build(const Build& build, const Gate& gate) {
+Findings check_build(const Build& build, const Gate& gate, Inspection& inspection) {
   const std::vector<Arch>& required = gate.required;
   Findings out;
   std::vector<const Library*> own;
@@ -137,11 +146,11 @@ Findings check_build(const Build& build, const Gate& gate) {
                                   {{"it differs from its own records", damage.path}}, ""));
     for (const Library& library : package.libraries) {
       if (is_ignored(library.path, gate)) continue;
-      check_kernel_files(library, required, out);
+      check_kernel_files(library, required, out, inspection);
       if (library.role != Role::primary) continue;
       own.push_back(&library);
       if (library.damage.empty())
-        check_own_library(package, library, gate, out);
+        check_own_library(package, library, gate, out, inspection);
       else
         out.push_back(not_checked(strf("what {} serves is unknown", describe(package)),
                                   {{library.damage, library.path}}, ""));
@@ -158,6 +167,7 @@ Findings check_build(const Build& build, const Gate& gate) {
           return has_code_of(*library, vendor);
         }))
       continue;
+    for (const Arch& arch : archs) add_once(inspection.unmet, arch);
     Finding finding = unmet(strf("{} has no code for {} GPUs, so it does not serve {}",
                                  build.target, title(vendor), prose_list(arch_names(archs))),
                             {});
@@ -170,17 +180,15 @@ Findings check_build(const Build& build, const Gate& gate) {
 
 }  // namespace
 
-Findings unmet_requirements(const std::vector<Build>& builds, const Gate& gate) {
-  Findings all;
+void apply_gate(const std::vector<Build>& builds, const Gate& gate, Inspection& inspection) {
   for (size_t target = 0; target < builds.size() && !gate.required.empty(); ++target) {
-    for (Finding& finding : check_build(builds[target], gate)) {
+    for (Finding& finding : check_build(builds[target], gate, inspection)) {
       finding.results = {static_cast<int>(target)};
       if (!finding.leaves_unknown)
-        finding.fix.text = "Add it to the architectures that the build compiles for.";
-      all.push_back(std::move(finding));
+        finding.fix.text = "Add what is missing to the architectures that the build compiles for.";
+      inspection.findings.push_back(std::move(finding));
     }
   }
-  return all;
 }
 
 }  // namespace gpuwhy

@@ -12,8 +12,8 @@ struct Gate {
   Strings ignored;             ///< patterns for the libraries to leave out
 };
 
-/// A finding for each library that does not serve what is required of its vendor, and for each
+/// Adds a finding for each library that does not serve what is required of its vendor, and for each
 /// build with no code at all for a vendor that is required.
-Findings unmet_requirements(const std::vector<Build>& builds, const Gate& gate);
+void apply_gate(const std::vector<Build>& builds, const Gate& gate, Inspection& inspection);
 
 }  // namespace gpuwhy

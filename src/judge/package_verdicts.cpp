@@ -92,14 +92,14 @@ void excuse_bystander(const std::vector<Case>& cases, const CheckOptions& option
 /// Stands for the GPU that would be used, where that is one of `results` and they differ.
 PackageVerdict unknown_default(const Visibility& visible, const Host& host,
                                const Verdicts& results) {
-  Finding finding{.code = Code::default_gpu_unknown,
-                  .severity = Severity::warning,
-                  .message =
-                      "the verdict differs between the GPUs, and which of them comes first cannot "
-                      "be told from files",
-                  .leaves_unknown = true};
+  Finding finding{
+      .code = Code::default_gpu_unknown,
+      .severity = Severity::warning,
+      .message = "it runs on only some of the GPUs, and which one CUDA picks first is not known",
+      .leaves_unknown = true};
   for (const PackageVerdict& result : results)
-    finding.evidence.push_back({"there is " + describe(*result.gpu), result.gpu->arch.source});
+    finding.evidence.push_back(
+        {"there is " + describe(*result.gpu), result.gpu->arch.source, true});
   Strings good;
   for (const VisibleDevice& device : visible.devices)
     if (const auto result =

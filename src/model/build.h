@@ -17,7 +17,8 @@ struct Distribution {
   std::string name;  ///< normalised
   std::string version;
   Installer installer = Installer::pip;
-  Source source;  ///< the line that names it, if it is from pasted text
+  Source source;           ///< the line that names it, if it is from pasted text
+  std::string conda_name;  ///< as conda spells it, where its builds differ by back end
 };
 
 /// Two distributions that claim the same files with different contents.
@@ -93,6 +94,11 @@ struct Package {
   const std::string& installed_as() const { return distribution.empty() ? name : distribution; }
 };
 
+/// "2.10.0" of 2.10.0+cu128.
+inline std::string public_version(std::string_view version) {
+  return std::string(before(version, "+"));
+}
+
 /// "torch 2.10.0+cu128".
 std::string describe(const Package& package);
 
@@ -112,6 +118,26 @@ struct Image {
   StringMap requirements;  ///< its NVIDIA_REQUIRE_ variables, unless it waives them
   std::optional<DriverLibrary> compat;
   Strings compat_branches;  ///< the drivers that `compat` is for; empty if it does not say
+  std::string reference;    ///< what `docker run` takes, if it came from a registry or from Docker
+};
+
+/// The scripts that activate an environment, as far as they set variables that bear on GPUs.
+struct Activation {
+  std::string script;  ///< where a line can be added; empty if this user may not write there
+  Strings lines;       ///< the scripts' own, which are not saved
+  StringMap sets;      ///< only those that is_device_variable() allows, as for the next
+  Strings unsets;
+  bool assumed = false;  ///< it was not active, and has been read as if it were
+};
+
+/// What an edit to a uv project's pyproject.toml has to fit in with.
+struct UvProject {
+  std::string folder;
+  Strings indexes;              ///< the names of those that it defines
+  Strings index_variables;      ///< the names of those that give uv further indexes
+  bool has_settings = false;    ///< a [tool.uv] table
+  bool can_exclude = true;      ///< its uv knows exclude-dependencies
+  bool has_exclusions = false;  ///< that list or, for an older uv, override-dependencies
 };
 
 struct PythonEnvironment {
@@ -120,6 +146,9 @@ struct PythonEnvironment {
   Fact<std::string> version;  ///< "3.11"
   Installer installer = Installer::none;
   Strings search_path;  ///< sys.path, without the standard library
+  Activation activation;
+  std::optional<UvProject> project;
+  std::string conda_program;  ///< conda, mamba or micromamba
 };
 
 struct Build {
@@ -127,6 +156,7 @@ struct Build {
   TargetKind kind = TargetKind::other;
   std::string chosen_by;  ///< how it was found, if the user named no target
   std::string machine_id;
+  bool at_hand = false;  ///< it was read in place, and can be read again
   Fact<std::string> cpu;
   Fact<std::string> glibc_needed;
   PythonEnvironment python;

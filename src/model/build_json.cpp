@@ -179,6 +179,7 @@ void fields(V& v, Is<Distribution> auto& x) {
   v("name", x.name);
   v("version", x.version);
   v("installer", x.installer);
+  rare(v, "conda_name", x.conda_name);
 }
 
 template <class V>
@@ -189,12 +190,35 @@ void fields(V& v, Is<Overlap> auto& x) {
 }
 
 template <class V>
+void fields(V& v, Is<Activation> auto& x) {
+  v.nullable("script", x.script);
+  v("sets", x.sets);
+  v("unsets", x.unsets);
+  v("assumed", x.assumed);
+}
+
+template <class V>
+void fields(V& v, Is<UvProject> auto& x) {
+  v("folder", x.folder);
+  v("indexes", x.indexes);
+  v("index_variables", x.index_variables);
+  v("has_settings", x.has_settings);
+  v("can_exclude", x.can_exclude);
+  v("has_exclusions", x.has_exclusions);
+}
+
+template <class V>
 void fields(V& v, Is<PythonEnvironment> auto& x) {
   v.nullable("prefix", x.prefix);
   v.nullable("executable", x.executable);
   v("version", x.version);
   v("installer", x.installer);
   v("search_path", x.search_path);
+  if (!kWriting<V> || !x.activation.script.empty() || !x.activation.sets.empty() ||
+      !x.activation.unsets.empty() || x.activation.assumed)
+    v("activation", x.activation);
+  if (!kWriting<V> || x.project) v("project", x.project);
+  rare(v, "conda_program", x.conda_program);
 }
 
 template <class V>
@@ -203,6 +227,7 @@ void fields(V& v, Is<Image> auto& x) {
   v("requirements", x.requirements);
   v("compat", x.compat);
   v("compat_branches", x.compat_branches);
+  rare(v, "reference", x.reference);
 }
 
 void fields(Writer& v, const GpusServed& x) {

@@ -1,6 +1,16 @@
 #include "model/finding.h"
+#include "base/format.h"
 
 namespace gpuwhy {
+
+void Fix::add(const Fix& next) {
+  if (text.empty() && commands.empty()) place = next.place;
+  for (std::string_view rest = next.text; !rest.empty(); rest = after(rest, ". ")) {
+    const std::string sentence = strf("{}{}", before(rest, ". "), contains(rest, ". ") ? "." : "");
+    if (!contains(text, sentence)) text += (text.empty() ? "" : " ") + sentence;
+  }
+  for (const std::string& command : next.commands) add_once(commands, command);
+}
 
 Stages only_stage(Stage stage, StageState state) {
   Stages stages;

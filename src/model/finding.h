@@ -22,9 +22,28 @@ GPUWHY_ENUM_NAMES(Severity, "error", "warning", "note")
 enum class Certainty { established, candidate };
 GPUWHY_ENUM_NAMES(Certainty, "established", "candidate")
 
+/// Where a fix is made.
+enum class Place {
+  shell,
+  powershell,
+  environment,
+  project,
+  systemd,
+  docker,
+  compose,
+  apptainer,
+  system
+};
+GPUWHY_ENUM_NAMES(Place, "shell", "powershell", "environment", "project", "systemd", "docker",
+                  "compose", "apptainer", "system")
+
 struct Fix {
   std::string text;
-  Strings commands;  ///< quoted for a shell
+  Strings commands;  ///< quoted for the place's shell
+  Place place = Place::shell;
+
+  /// Goes on with another, leaving out what this one already says or does.
+  void add(const Fix& next);
 };
 
 struct Finding {
@@ -36,6 +55,7 @@ struct Finding {
   Remedy remedy;
   bool leaves_unknown = false;  ///< it is why a verdict cannot be given
   Fix fix;
+  bool mended_by_earlier = false;  ///< the fix of a finding before it was tried, and cured it too
   std::vector<int> results;
   Strings libraries;             ///< the sonames that it is about, if they are missing
   std::optional<Code> formerly;  ///< the code that an earlier release gave it, for --ignore
@@ -65,7 +85,10 @@ struct CheckResult {
   bool counted = true;
   std::optional<Backend> backend;  ///< the one that would be used
   Stages stages = only_stage(Stage::device, StageState::unknown);
-  Strings serves;  ///< with no GPU: the architectures that the build has code for
+  std::string spoken_for_by;  ///< the package that users would name in its place, if there is one
+  std::string
+      needs_driver;  ///< the oldest NVIDIA driver that will do, where the machine's is not given
+  Strings serves;    ///< with no GPU: the architectures that the build has code for
 };
 
 struct CheckReport {
@@ -73,6 +96,8 @@ struct CheckReport {
   std::vector<CheckResult> results;
   std::vector<Finding> findings;  ///< root cause first
   Strings assumptions;
+  std::string staleness;  ///< a sentence, if the catalog is old enough for that to matter
+  Strings conditions;     ///< what the user has to see to; each can follow "can use the GPU,"
 };
 
 inline bool is_error(const Finding& finding) { return finding.severity == Severity::error; }

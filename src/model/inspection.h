@@ -21,6 +21,9 @@ struct Inspection {
   std::vector<GpusServed> served;
   std::vector<Arch> required;
   std::vector<Finding> findings;  ///< where a requirement is not met; `results` are targets
+  std::vector<Arch> unmet;
+  std::vector<Arch> by_portable_code;  ///< those that only PTX or SPIR-V meets
+  Strings passed_over;                 ///< libraries that lack some, where another does their work
 
   Verdict verdict() const {
     if (findings.empty()) return Verdict::runs;

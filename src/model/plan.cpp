@@ -1,6 +1,57 @@
 #include "model/plan.h"
 
+#include "base/escape.h"
+#include "base/format.h"
+#include "base/path.h"
+
 namespace gpuwhy {
+namespace {
+
+/// A TOML string inside the text of a sed command.
+std::string string_for_sed(std::string_view text) {
+  const std::string toml = replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"");
+  return "\"" + replace_all(replace_all(replace_all(toml, "\\", "\\\\"), "/", "\\/"), "&", "\\&") +
+         "\"";
+}
+
+std::string exclusion_script(const UvProject& project, const Strings& names) {
+  Strings entries;
+  for (const std::string& name : names)
+    entries.push_back(
+        string_for_sed(name + (project.can_exclude ? "" : R"(; sys_platform == "never")")));
+  const char* key = project.can_exclude ? "exclude-dependencies" : "override-dependencies";
+  const std::string list = join(entries, ", ");
+  if (project.has_exclusions) return strf(R"(s/^{} *= *\[/&{}, /)", key, list);
+  return strf(R"({}{} = [{}])", project.has_settings ? R"(/^\[tool.uv\]/a )" : R"($a [tool.uv]\n)",
+              key, list);
+}
+
+/// One with an index only edits the file: in the command's own resolution, that index would supply
+/// every package, and the project may not resolve until all the steps are in.
+Strings add_command(const UvProject& project, const InstallStep& step) {
+  Strings command{"uv", "add", "--project", project.folder};
+  if (step.index.empty()) return command;
+  append(command, Strings{"--frozen", "--index", index_name(step.index) + "=" + step.index});
+  // uv ties the packages to the index only if it is given no other.
+  for (const std::string& name : project.index_variables)
+    command.insert(command.begin(), {"-u", name});
+  if (!project.index_variables.empty()) command.insert(command.begin(), "env");
+  return command;
+}
+
+bool changes_project(const InstallStep& step) {
+  return !step.as_recorded && !step.requirements.empty();
+}
+
+}  // namespace
+
+std::string index_name(const std::string& url) {
+  for (const Profile& profile : all_profiles())
+    if (const std::string& site = profile.publishing.index_name;
+        !site.empty() && contains(url, site))
+      return site + "-" + join(words(base_name(trim(url, "/")), "."), "-");
+  return join(words(after(url, "://"), "/.:"), "-");
+}
 
 Strings installer_command(const Changes& changes, const std::string& verb) {
   if (changes.installer == Installer::uv) {
@@ -14,8 +65,26 @@ Strings installer_command(const Changes& changes, const std::string& verb) {
   return command;
 }
 
-std::vector<Strings> commands_for(const Changes& changes) {
+std::vector<Strings> project_edits(const Changes& changes) {
+  if (!changes.project) return {};
+  const UvProject& project = *changes.project;
+  Strings scripts;
+  if (!changes.exclude.empty()) scripts.push_back(exclusion_script(project, changes.exclude));
+  // Unless it is explicit, an index also supplies its own old copies of NumPy and the like. ROCm
+  // builds depend on packages that only theirs has.
+  for (const InstallStep& step : changes.steps)
+    if (changes_project(step) && !step.index.empty() && !contains(step.index, "rocm") &&
+        !has(project.indexes, index_name(step.index)))
+      add_once(scripts, strf(R"($a [[tool.uv.index]]\nname = "{}"\nurl = "{}"\nexplicit = true)",
+                             index_name(step.index), step.index));
   std::vector<Strings> commands;
+  for (const std::string& script : scripts)
+    commands.push_back({"sed", "-i", script, path_join(project.folder, "pyproject.toml")});
+  return commands;
+}
+
+std::vector<Strings> commands_for(const Changes& changes) {
+  std::vector<Strings> commands = project_edits(changes);
   const auto add = [&](Strings command, const Strings& operands) {
     if (operands.empty()) return;
     append(command, operands);
@@ -23,18 +92,44 @@ std::vector<Strings> commands_for(const Changes& changes) {
   };
   if (!changes.new_venv.empty())
     commands.push_back({changes.base_python, "-m", "venv", changes.new_venv});
-  add({"conda", "remove", "-y", "-p", changes.conda_prefix}, changes.conda_remove);
-  add({"conda", "install", "-y", "-p", changes.conda_prefix, "-c", "conda-forge"},
-      changes.conda_install);
+  add({changes.conda_program, "remove", "-y", "-p", changes.conda_prefix}, changes.conda_remove);
+  Strings conda{changes.conda_program, "install", "-y",         "-p",
+                changes.conda_prefix,  "-c",      "conda-forge"};
+  if (!changes.conda_cuda.empty())
+    conda.insert(conda.begin(), {"env", "CONDA_OVERRIDE_CUDA=" + changes.conda_cuda});
+  add(conda, changes.conda_install);
   add(installer_command(changes, "uninstall"), changes.remove);
+  bool unsynced = false;
   for (const InstallStep& step : changes.steps) {
     add(installer_command(changes, "uninstall"), step.remove_first);
     Strings command = installer_command(changes, "install");
     // Never --extra-index-url: PyPI has placeholders under some of the names that vendors use.
     if (!step.index.empty()) append(command, Strings{"--index-url", step.index});
+    if (changes.project && changes_project(step)) {
+      command = add_command(*changes.project, step);
+      unsynced = !step.index.empty();
+    }
     add(command, step.requirements);
   }
+  if (unsynced)
+    add({"uv", "sync", "--inexact", "--project"}, {changes.project.value_or(UvProject()).folder});
   return commands;
+}
+
+Strings shell_commands(const Plan& plan) {
+  Strings lines;
+  for (const Strings& command : commands_for(plan.changes)) lines.push_back(shell_line(command));
+  append(lines, plan.settings);
+  return lines;
+}
+
+std::vector<Change> variable_changes(const Plan& plan) {
+  std::vector<Change> changes;
+  if (!plan.env.empty())
+    changes.emplace_back(change::SetVariables{{plan.env.begin(), plan.env.end()}});
+  if (!plan.search_folders.empty())
+    changes.emplace_back(change::ExtendSearchPath{plan.search_folders});
+  return changes;
 }
 
 }  // namespace gpuwhy

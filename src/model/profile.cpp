@@ -83,7 +83,7 @@ const std::vector<Profile>& all_profiles() {
        .compiler = KernelCompiler{"Triton", 70, "torch.compile"}},
       {.framework = Framework::bitsandbytes, .runs_on = "torch", .tie = Tie::runtime_version},
       onnxruntime_profile(),
-      {.framework = Framework::ctranslate2},
+      {.framework = Framework::ctranslate2, .cuda_wheels = {.finds_them = false}},
       {.framework = Framework::faster_whisper,
        .runs_on = "ctranslate2",
        .publishing = {.brings = "ctranslate2", .overwrites = "onnxruntime"}},

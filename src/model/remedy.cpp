@@ -2,6 +2,37 @@
 
 namespace gpuwhy {
 
+Strings variables_of(const Change& change) {
+  using namespace change;
+  if (const auto* unset = std::get_if<UnsetVariables>(&change)) return unset->names;
+  if (const auto* drop = std::get_if<DropFromPath>(&change)) return {drop->variable};
+  if (std::holds_alternative<ExtendSearchPath>(change)) return {"LD_LIBRARY_PATH"};
+  Strings names;
+  if (const auto* set = std::get_if<SetVariables>(&change))
+    for (const auto& entry : set->values) names.push_back(entry.first);
+  return names;
+}
+
+void change_variables(const Change& change, StringMap& variables) {
+  using namespace change;
+  if (const auto* set = std::get_if<SetVariables>(&change))
+    for (const auto& [name, value] : set->values) variables[name] = value;
+  if (const auto* unset = std::get_if<UnsetVariables>(&change))
+    for (const std::string& name : unset->names) variables.erase(name);
+  if (const auto* extend = std::get_if<ExtendSearchPath>(&change)) {
+    std::string& path = variables["LD_LIBRARY_PATH"];
+    path = join(extend->folders, ":") + (path.empty() ? "" : ":" + path);
+  }
+  if (const auto* drop = std::get_if<DropFromPath>(&change)) {
+    Strings kept;
+    const std::string old = lookup(variables, drop->variable);
+    for (const std::string_view entry : split(old, ':'))
+      if (!has(drop->entries, entry)) kept.emplace_back(entry);
+    variables[drop->variable] = join(kept, ":");
+    if (kept.empty()) variables.erase(drop->variable);
+  }
+}
+
 Remedy::Remedy() = default;
 Remedy::Remedy(std::string words, Change what) : text(std::move(words)), change(std::move(what)) {}
 Remedy::Remedy(const Remedy&) = default;
@@ -23,6 +54,10 @@ std::string Remedy::identity() const {
     for (const auto& [name, value] : set->values) append(parts, Strings{name, value});
   if (const auto* unset = as<UnsetVariables>()) append(parts, unset->names);
   if (const auto* extend = as<ExtendSearchPath>()) append(parts, extend->folders);
+  if (const auto* drop = as<DropFromPath>()) {
+    parts.push_back(drop->variable);
+    append(parts, drop->entries);
+  }
   if (const auto* joining = as<JoinGroups>()) append(parts, joining->groups);
   if (const auto* pass = as<PassGpu>())
     append(parts, Strings{std::to_string(static_cast<int>(pass->container)),

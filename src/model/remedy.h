@@ -9,7 +9,16 @@
 namespace gpuwhy {
 
 /// What starts the software, and so where a change has to be made.
-enum class Launcher { shell, foreign_shell, image, docker, podman, apptainer, kubernetes };
+enum class Launcher {
+  shell,
+  foreign_shell,
+  activation,
+  image,
+  docker,
+  podman,
+  apptainer,
+  kubernetes
+};
 
 namespace change {
 
@@ -22,6 +31,12 @@ struct UnsetVariables {
 /// Puts folders before those that the loader searches.
 struct ExtendSearchPath {
   Strings folders;
+};
+/// Takes entries out of LD_LIBRARY_PATH or LD_PRELOAD.
+struct DropFromPath {
+  std::string variable;
+  Strings entries;
+  Strings kept;
 };
 struct JoinGroups {
   Strings groups;
@@ -49,9 +64,13 @@ struct SupplyLibraries {
 }  // namespace change
 
 using Change = std::variant<std::monostate, change::SetVariables, change::UnsetVariables,
-                            change::ExtendSearchPath, change::JoinGroups, change::PassGpu,
-                            change::ReplaceBuild, change::MatchParent, change::Reinstall,
-                            change::Install, change::SupplyLibraries>;
+                            change::ExtendSearchPath, change::DropFromPath, change::JoinGroups,
+                            change::PassGpu, change::ReplaceBuild, change::MatchParent,
+                            change::Reinstall, change::Install, change::SupplyLibraries>;
+
+/// Those that it sets or unsets.
+Strings variables_of(const Change& change);
+void change_variables(const Change& change, StringMap& variables);
 
 struct Remedy {
   Remedy();

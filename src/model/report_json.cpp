@@ -1,4 +1,3 @@
-#include "base/escape.h"
 #include "base/node_list.h"
 #include "model/fleet.h"
 #include "model/json_codec.h"
@@ -14,6 +13,7 @@ void fields(Writer& v, const Evidence& x) {
 void fields(Writer& v, const Fix& x) {
   v("text", x.text);
   v("commands", x.commands);
+  v("place", x.place);
 }
 
 void fields(Writer& v, const Finding& x) {
@@ -63,14 +63,14 @@ void fields(Writer& v, const PlannedPackage& x) {
 }
 
 void fields(Writer& v, const Plan& x) {
-  Strings commands;
-  for (const Strings& command : commands_for(x.changes)) commands.push_back(shell_line(command));
+  Strings notes = x.notes;
+  append(notes, x.background);
   v("hosts", x.hosts);
   v.nullable("python", x.python_version);
   v("packages", x.packages);
-  v("commands", commands);
+  v("commands", shell_commands(x));
   v("env", x.env);
-  v("notes", x.notes);
+  v("notes", notes);
 }
 
 void fields(Writer& v, const TestedDevice& x) {

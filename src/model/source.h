@@ -33,6 +33,7 @@ struct Source {
 struct Evidence {
   std::string fact;
   Source source;
+  bool routine = false;  ///< it adds nothing to the verdict and the message
   bool operator==(const Evidence&) const = default;
 };
 

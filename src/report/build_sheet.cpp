@@ -126,8 +126,8 @@ void add_software(Sheet& sheet, const std::vector<Build>& builds, const Inspecti
     Inspection own;
     for (GpusServed served : inspection.served)
       if (std::exchange(served.target, 0) == target) own.served.push_back(std::move(served));
-    Page page(false);
-    show_inspection(page, {builds[target]}, own, verbose);
+    Page page(false, verbose);
+    show_builds(page, {builds[target]}, own, true);
     listings.emplace_back(Listing{describe(builds[target]), std::string(after(page.take(), "\n"))});
   }
   sheet.add_section("Software", listings);

@@ -56,7 +56,9 @@ void show_settings(Page& page, const StringMap& settings, bool verbose) {
 
 void show_served(Page& page, const GpusServed& served) {
   page.field("serves", join(served.native, ", "))
-      .field("by JIT", join(served.compiled, ", "))
+      .field("slowly", served.compiled.empty()
+                           ? ""
+                           : join(served.compiled, ", ") + ", by compiling on first use")
       .field("in part", join(served.partly, ", "))
       .field("not", join(served.unserved, ", "));
 }
@@ -91,7 +93,8 @@ void show_image(Page& page, const Image& image) {
 }
 
 void show_package(Page& page, const Build& build, const Package& package, const GpusServed& served,
-                  bool verbose) {
+                  bool tables) {
+  const bool verbose = page.verbose();
   page.gap().line(describe(package), Tone::strong);
   std::string runtime;
   if (package.runtime_version.known())
@@ -111,7 +114,7 @@ void show_package(Page& page, const Build& build, const Package& package, const 
   for (const Library& library : package.libraries) {
     if (library.role == Role::primary || verbose || !library.damage.empty() ||
         !library.kernel_files.empty())
-      show_library(page, library, library.role == Role::primary);
+      show_library(page, library, tables && library.role == Role::primary);
     else
       ++unlisted;
   }
@@ -119,10 +122,68 @@ void show_package(Page& page, const Build& build, const Package& package, const 
     page.field("", strf("(--verbose adds {} more with GPU code that it loads)", unlisted));
 }
 
+Strings contents_of(const std::vector<Build>& builds, bool with_backends) {
+  Strings labels;
+  for (const Build& build : builds)
+    for (const Package& package : build.packages) {
+      const bool tells = with_backends && package.backend.known() && package.parent.empty();
+      add_once(labels, describe(package) +
+                           (tells ? strf(" ({} build)", title(package.backend.value)) : ""));
+    }
+  return labels;
+}
+
+/// "a has", or "a and b have".
+std::string with_has(const Strings& names) {
+  return prose_list(names, 3) + (names.size() > 1 ? " have" : " has");
+}
+
+void show_gate(Page& page, const std::vector<Build>& builds, const Inspection& inspection) {
+  Strings names = contents_of(builds, false);
+  if (names.empty()) names = {builds[0].target};
+  const std::string required = prose_list(arch_names(inspection.required));
+  const Strings compiled = arch_names(inspection.by_portable_code);
+  const Verdict verdict = inspection.verdict();
+  if (verdict == Verdict::runs)
+    show_verdict(page, verdict,
+                 strf("{} code for {}{}", with_has(names), required,
+                      compiled.empty()
+                          ? ""
+                          : strf("; that for {} is compiled on first use", prose_list(compiled))));
+  else if (verdict == Verdict::fails)
+    show_verdict(page, verdict,
+                 strf("code for {} is missing from {}", prose_list(arch_names(inspection.unmet)),
+                      prose_list(names, 3)));
+  else
+    show_verdict(page, verdict,
+                 strf("it is not certain that {} code for {}", with_has(names), required));
+  if (!inspection.passed_over.empty())
+    page.line(strf("Taken as optional, unless you give --every-library: {}.",
+                   prose_list(inspection.passed_over, 3)));
+}
+
 }  // namespace
 
-void show_inspection(Page& page, const std::vector<Build>& builds, const Inspection& inspection,
-                     bool verbose) {
+void show_inspection(Page& page, const std::vector<Build>& builds, const Inspection& inspection) {
+  const bool is_gate = !inspection.required.empty();
+  Strings targets;
+  for (const Build& build : builds) targets.push_back(build.target);
+  if (const Strings contents = contents_of(builds, true); is_gate)
+    show_gate(page, builds, inspection);
+  else
+    page.line(strf("{} {}", with_has(targets),
+                   contents.empty() ? "no package with GPU code" : prose_list(contents, 3)),
+              Tone::strong);
+  if (!is_gate || page.verbose()) show_builds(page, builds, inspection, page.verbose());
+  const Shown shown = show_findings(page, inspection.findings);
+  if (is_gate && !page.verbose())
+    page.line(strf("Checked {}. {}", prose_list(targets, 3),
+                   more_in_verbose(inspection.findings, shown, "each library")),
+              Tone::faint);
+}
+
+void show_builds(Page& page, const std::vector<Build>& builds, const Inspection& inspection,
+                 bool tables) {
   for (size_t target = 0; target < builds.size(); ++target) {
     const Build& build = builds[target];
     page.gap().line(describe(build), Tone::faint);
@@ -132,14 +193,12 @@ void show_inspection(Page& page, const std::vector<Build>& builds, const Inspect
         return entry.target == target && entry.package == package.name;
       });
       show_package(page, build, package, served == inspection.served.end() ? GpusServed() : *served,
-                   verbose);
+                   tables);
     }
     if (build.packages.empty()) page.line("No package with GPU code was found.");
     for (const std::string& note : build.notes) page.gap().field("note", note);
-    if (verbose) show_load_trees(page, build);
+    if (page.verbose()) show_load_trees(page, build);
   }
-  for (const Finding& finding : inspection.findings) page.finding(finding);
-  if (!inspection.required.empty()) page.gap().line(verdict_of(inspection).text);
 }
 
 }  // namespace gpuwhy

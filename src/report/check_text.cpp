@@ -1,130 +1,70 @@
-#include <set>
-#include <span>
-
 #include "base/format.h"
-#include "base/path.h"
+#include "report/headline.h"
 #include "report/summaries.h"
 #include "report/text.h"
 
 namespace gpuwhy {
 namespace {
 
-/// Packages with one verdict on the same GPUs.
-struct Headline {
-  std::string place;  // the target and machine, where there are several
-  Verdict verdict;
-  bool counted;
-  std::vector<const CheckResult*> gpus;
-  Strings packages;
-};
-
-std::string gpu_list(const std::vector<const CheckResult*>& results) {
-  std::map<std::string, Strings> by_name;
-  for (const CheckResult* result : results)
-    if (result->gpu) by_name[result->gpu_name].push_back(std::to_string(*result->gpu));
-  Strings parts;
-  for (const auto& [name, indexes] : by_name)
-    parts.push_back(strf("GPU{} {}, {}", indexes.size() > 1 ? "s" : "", join(indexes, ","), name));
-  return join(parts, "; ");
+bool is_on_any(const CheckReport& report, const Finding& finding, const auto& test) {
+  return std::ranges::any_of(
+      finding.results, [&](int id) { return test(report.results.at(static_cast<size_t>(id))); });
 }
 
-std::vector<Headline> headlines(const CheckReport& report) {
+/// Those that the verdict rests on, or that bear on software that runs.
+Shown in_view(const CheckReport& report) {
+  const bool any_gpu_may_be_used =
+      std::ranges::count(report.findings, Code::default_gpu_unknown, &Finding::code) > 0;
+  const auto counts = [&](const CheckResult& result) {
+    return result.counted ||
+           (any_gpu_may_be_used && result.verdict == Verdict::fails && matters(report, result));
+  };
+  Shown shown;
+  for (const Finding& finding : report.findings) {
+    if (!is_on_any(report, finding, counts)) continue;
+    const bool warns = finding.severity == Severity::warning;
+    bool decides = is_error(finding);
+    if (report.verdict == Verdict::unknown)
+      decides = finding.leaves_unknown || (warns && any_gpu_may_be_used);
+    if (report.verdict > Verdict::unknown)
+      decides = warns || (report.verdict == Verdict::no_gpu && finding.code == Code::not_checked);
+    if (decides) shown.push_back(&finding);
+  }
+  return shown;
+}
+
+/// For each package, on each kind of GPU.
+void show_stages(Page& page, const CheckReport& report) {
+  std::vector<Strings> rows{{"", "verdict"}};
+  for (size_t stage = 0; stage < kStageCount; ++stage)
+    rows[0].push_back(to_string(static_cast<Stage>(stage)));
   const bool targets = varies(report, &CheckResult::target);
   const bool hosts = varies(report, &CheckResult::host);
-  std::vector<Headline> per_package;
   for (const CheckResult& result : report.results) {
-    if (result.package.empty()) continue;
-    const std::string place = (targets ? result.target : "") + (targets && hosts ? " on " : "") +
-                              (hosts ? result.host : "");
-    const Strings label{result.package + (result.version.empty() ? "" : " " + result.version)};
-    const auto same = [&](const Headline& h) {
-      return h.place == place && h.verdict == result.verdict && h.packages == label;
-    };
-    if (per_package.empty() || !same(per_package.back()))
-      per_package.push_back({place, result.verdict, false, {}, label});
-    per_package.back().gpus.push_back(&result);
-    per_package.back().counted |= result.counted;
+    const std::string here =
+        strf("{}{}{}", targets ? result.target + " on " : "", hosts ? result.host + ", " : "",
+             result.gpu ? strf("GPU {}, {}", *result.gpu, result.gpu_name) : "the machine");
+    Strings& row = rows.emplace_back(Strings{
+        std::string(trim(result.package + " " + result.version)), to_string(result.verdict)});
+    for (const StageState state : result.stages)
+      row.push_back(state == StageState::skipped ? "-" : to_string(state));
+    row.push_back("on " + here + (result.counted ? "" : "; does not decide the verdict"));
   }
-  std::vector<Headline> merged;
-  for (Headline& next : per_package) {
-    const auto same = std::ranges::find_if(merged, [&](const Headline& h) {
-      return h.place == next.place && h.verdict == next.verdict && h.counted == next.counted &&
-             gpu_list(h.gpus) == gpu_list(next.gpus) &&
-             (next.gpus[0]->serves.empty() || h.gpus[0]->serves == next.gpus[0]->serves);
-    });
-    if (same == merged.end())
-      merged.push_back(std::move(next));
-    else
-      add_once(same->packages, next.packages[0]);
-  }
-  return merged;
+  page.gap().table(rows, 2);
 }
 
-void show_headline(Page& page, const Headline& headline) {
-  const std::string gpus = gpu_list(headline.gpus);
-  const bool several = headline.packages.size() > 1;
-  if (!headline.place.empty()) page.put(headline.place + ": ");
-  page.put(prose_list(headline.packages, 4) + " ");
-  switch (headline.verdict) {
-    case Verdict::runs: page.put("will run", Tone::good).put(" on " + gpus); break;
-    case Verdict::fails:
-      page.put(gpus.empty() ? "will not work" : "will not run",
-               headline.counted ? Tone::bad : Tone::caution)
-          .put(gpus.empty() ? "" : " on " + gpus);
-      break;
-    case Verdict::unknown:
-      page.put("may or may not run", Tone::caution).put(gpus.empty() ? "" : " on " + gpus);
-      break;
-    case Verdict::no_gpu:
-      page.put(several ? "have " : "has ")
-          .put("no GPU", Tone::caution)
-          .put(" to run on: there is no NVIDIA or AMD GPU here");
-      break;
-  }
-  page.line(headline.counted ? "" : " (not counted)");
-  if (headline.verdict == Verdict::no_gpu)
-    page.field("built for", join(headline.gpus[0]->serves, ", "));
+std::string checked(const std::vector<Build>& builds) {
+  Strings names;
+  for (const Build& build : builds) names.push_back(describe(build));
+  return strf("Checked {}.", prose_list(names, 3));
 }
 
-void show_load(Page& page, const Load& load, size_t depth) {
-  const std::string indent(2 + 2 * depth, ' ');
-  page.put(indent + (load.soname.empty() ? "(symbols)" : base_name(load.soname)));
-  if (!load.winner.empty())
-    page.put(" => " + load.winner).put(strf(" [{}]", to_string(load.reason)), Tone::faint);
-  if (load.status == LoadStatus::driver && load.winner.empty())
-    page.put(" => the machine's driver");
-  if (load.status == LoadStatus::expected)
-    page.put(" => expected from a dependency or the machine");
-  if (load.failed())
-    page.put(" " + to_string(load.status), load.need == Need::optional ? Tone::caution : Tone::bad)
-        .put(load.problem.empty() ? "" : ": " + load.problem);
-  if (!load.works_after.empty()) page.put(strf(" (after `{}`)", load.works_after));
-  page.line(
-      depth == 0 && load.need != Need::import ? strf(" (need: {})", to_string(load.need)) : "",
-      Tone::faint);
-  for (const Rejected& rejected : load.rejected)
-    page.line(strf("{}  passed over {}: {}", indent, rejected.path, rejected.reason), Tone::faint);
-  for (const Strings* lacking : {&load.missing_versions, &load.missing_symbols})
-    for (const std::string& name : *lacking) page.line(strf("{}  lacks {}", indent, name));
-}
-
-/// Loads are recorded breadth first, each request followed by all that it brought in.
-void show_subtree(Page& page, std::span<const Load> loads, size_t index, size_t depth,
-                  std::set<size_t>& shown) {
-  constexpr size_t kDeepest = 100;
-  if (depth > kDeepest || !shown.insert(index).second) return;
-  const Load& load = loads[index];
-  show_load(page, load, depth);
-  if (load.reason == Via::loaded) return;
-  for (size_t next = index + 1;
-       next < loads.size() && (loads[next].depth > 0 || loads[next].reason == Via::preload);
-       ++next) {
-    const Load& child = loads[next];
-    const bool routine =
-        child.reason == Via::loaded && !child.failed() && child.works_after.empty() && depth > 0;
-    if (child.requester == load.winner && child.depth > load.depth && !routine)
-      show_subtree(page, loads, next, depth + 1, shown);
-  }
+void show_served(Page& page, const CheckReport& report) {
+  for (const CheckResult& result : report.results)
+    if (result.counted && !result.serves.empty()) {
+      page.line(strf("{} is built for {}.", result.package, join(result.serves, ", ")));
+      return;
+    }
 }
 
 }  // namespace
@@ -135,32 +75,40 @@ std::string describe(const Build& build) {
               build.chosen_by.empty() ? "" : "; from " + build.chosen_by);
 }
 
-void show_check(Page& page, const CheckReport& report, const std::vector<Build>& builds) {
-  for (const Headline& headline : headlines(report)) show_headline(page, headline);
-  for (const Finding& finding : report.findings) page.finding(finding);
-  show_conclusion(page, report, builds);
+void show_check(Page& page, const CheckReport& report, const std::vector<Build>& builds,
+                bool strict) {
+  show_headline(page, report);
+  const Shown shown = in_view(report);
+  if (page.verbose()) {
+    show_stages(page, report);
+    for (const Build& build : builds) show_load_trees(page, build);
+    for (const Finding& finding : report.findings) show_in_full(page, finding);
+  } else if (report.verdict <= Verdict::unknown) {
+    if (!report.staleness.empty()) page.line(report.staleness, Tone::caution);
+    show_faults(page, shown);
+  } else if (strict) {
+    return show_conclusion(page, report, builds, show_findings(page, report.findings));
+  } else {
+    for (const Finding* finding : shown) show_message(page, *finding);
+    if (shown.empty()) show_served(page, report);
+  }
+  show_conclusion(page, report, builds, shown);
 }
 
-void show_conclusion(Page& page, const CheckReport& report, const std::vector<Build>& builds) {
+void show_conclusion(Page& page, const CheckReport& report, const std::vector<Build>& builds,
+                     const Shown& shown) {
+  if (!page.verbose()) {
+    const bool only_warned = report.verdict > Verdict::unknown && !shown.empty();
+    page.line(
+        strf("{} {}", checked(builds),
+             more_in_verbose(report.findings, shown, only_warned ? "what to do" : "the evidence")),
+        Tone::faint);
+    return;
+  }
   page.gap();
   for (const Build& build : builds) page.line("Checked " + describe(build) + ".", Tone::faint);
   for (const std::string& assumption : report.assumptions)
     page.line("Assumed: " + assumption + ".", Tone::faint);
-  page.line(verdict_of(report).text);
-}
-
-void show_load_trees(Page& page, const Build& build) {
-  std::string package;
-  std::set<size_t> shown;
-  for (size_t i = 0; i < build.loads.size(); ++i) {
-    const Load& load = build.loads[i];
-    if (load.depth > 0) continue;
-    if (load.package != package) page.gap().line(load.package + " loads", Tone::strong);
-    package = load.package;
-    if (load.reason != Via::loaded || load.need != Need::optional)
-      show_subtree(page, build.loads, i, 0, shown);
-  }
-  page.gap();
 }
 
 }  // namespace gpuwhy

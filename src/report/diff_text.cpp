@@ -1,6 +1,7 @@
 #include "base/encoding.h"
 #include "base/escape.h"
 #include "base/format.h"
+#include "report/answer.h"
 #include "report/builds.h"
 
 namespace gpuwhy {
@@ -90,17 +91,21 @@ std::string summary(const std::vector<DiffRow>& rows, bool name_packages) {
 
 }  // namespace
 
-void show_diff(Page& page, const DiffReport& report, bool verbose) {
-  for (const Finding& finding : report.findings)
-    page.put(strf("{}[{}]", to_string(finding.severity), to_string(finding.code)),
-             finding.severity == Severity::note ? Tone::strong : Tone::caution)
-        .put(": ")
-        .line(finding.message, Tone::strong);
-
+void show_diff(Page& page, const DiffReport& report) {
+  const bool verbose = page.verbose();
   Strings packages;
   for (const auto* rows : {&report.differences, &report.same, &report.undecided})
     for (const DiffRow& row : *rows) add_once(packages, row.package);
   const bool several = packages.size() > 1;
+  if (report.differences.empty())
+    page.line(
+        report.undecided.empty() ? "No differences." : "No differences in what is known of them.",
+        Tone::strong);
+  else
+    page.paragraph("", strf("The builds differ in: {}.", summary(report.differences, several)));
+  if (!report.findings.empty()) page.gap();
+  for (const Finding& finding : report.findings) show_message(page, finding);
+
   DiffTable table(report.builds.size(), verbose);
   table.add(packages.size() == 1 ? packages[0] : "", short_names(report.builds));
   table.add(report.differences, several);
@@ -110,16 +115,13 @@ void show_diff(Page& page, const DiffReport& report, bool verbose) {
   if (table.rows.size() > 1 && (verbose || !report.differences.empty()))
     page.gap().table(table.rows, 2);
 
-  page.gap();
-  if (!verbose)
-    page.field("same", summary(report.same, several))
-        .field("undecided", report.undecided.empty() ? ""
-                                                     : summary(report.undecided, several) +
-                                                           " (not known of every build)")
-        .field("folded", report.folded.empty() ? "" : "warning flags differ; --verbose shows them");
-  if (report.differences.empty())
-    page.gap().line(report.undecided.empty() ? "No differences."
-                                             : "No differences in what is known of them.");
+  if (verbose) return;
+  if (!report.differences.empty()) page.gap();
+  page.field("same", summary(report.same, several))
+      .field("unknown", report.undecided.empty()
+                            ? ""
+                            : summary(report.undecided, several) + " (not known of every build)")
+      .field("also", report.folded.empty() ? "" : "warning flags differ; --verbose shows them");
 }
 
 }  // namespace gpuwhy

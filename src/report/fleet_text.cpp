@@ -54,22 +54,32 @@ void show_matrix(Page& page, const FleetReport& report) {
 }  // namespace
 
 void show_fleet(Page& page, const FleetReport& report, const std::vector<Build>& builds) {
-  page.line(node_tally(report), Tone::strong).line();
+  show_verdict(page, report.check.verdict, node_tally(report));
   show_matrix(page, report);
   const Strings odd = odd_nodes(report);
   if (!odd.empty()) page.gap().line("Odd nodes out:", Tone::strong);
   for (const std::string& line : odd) page.line("  " + line);
+  // Each is for other nodes, so each has its own fix.
+  Shown shown;
   for (const Finding& finding : report.check.findings) {
-    page.finding(finding);
-    const Strings nodes = nodes_of(report, finding);
-    if (nodes.empty()) continue;
-    page.verbatim("nodes", brief_nodes(nodes))
-        .field("builds", prose_list(targets_of(report.check, finding)));
+    const bool counts = std::ranges::any_of(finding.results, [&](int id) {
+      return report.check.results.at(static_cast<size_t>(id)).counted;
+    });
+    if (!page.verbose() &&
+        !(counts && (finding.severity <= Severity::warning || finding.leaves_unknown)))
+      continue;
+    shown.push_back(&finding);
+    page.verbose() ? show_in_full(page, finding) : show_message(page.gap(), finding);
+    if (const Strings nodes = nodes_of(report, finding); !nodes.empty())
+      page.verbatim("nodes", brief_nodes(nodes))
+          .field("builds", prose_list(targets_of(report.check, finding)));
+    if (!page.verbose()) show_own_fix(page, finding);
   }
   page.gap();
+  if (!report.check.staleness.empty()) page.line(report.check.staleness, Tone::caution);
   for (const Exclusion& exclusion : exclusions(report))
     page.put(exclusion.purpose + " ").line(exclusion.command, Tone::strong);
-  show_conclusion(page, report.check, builds);
+  show_conclusion(page, report.check, builds, shown);
 }
 
 }  // namespace gpuwhy

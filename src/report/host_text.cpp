@@ -22,11 +22,28 @@ void show_system(Page& page, const Host& host) {
   if (system.wsl.is(true)) parts.emplace_back("WSL2");
   if (system.gvisor.is(true)) parts.emplace_back("gVisor");
   if (system.secure_boot.is(true)) parts.emplace_back("Secure Boot on");
-  page.line(host.name, Tone::strong).field("system", join(parts, ", "));
+  page.field("system", join(parts, ", "));
+}
+
+std::string summary_of(const Host& host) {
+  if (host.gpus.empty())
+    return host.gpus_listed.known() ? host.name + " has no GPU"
+                                    : strf("The GPUs of {} are unknown", host.name);
+  Strings names;
+  for (const Gpu& gpu : host.gpus) {
+    const auto alike = std::ranges::count(host.gpus, describe(gpu),
+                                          [](const Gpu& other) { return describe(other); });
+    add_once(names, strf("{} x {}", alike, describe(gpu)));
+  }
+  const Fact<std::string>& driver = host.nvidia.module.version;
+  return strf(
+      "{} has {}{}", host.name, prose_list(names),
+      driver.known() && host.has_gpu(Vendor::nvidia) ? ", with NVIDIA driver " + driver.value : "");
 }
 
 void show_gpu(Page& page, const Gpu& gpu, size_t index) {
-  page.verbatim(strf("GPU {}", index), describe(gpu) + (is_judged(gpu) ? "" : ", not judged"),
+  page.verbatim(strf("GPU {}", index),
+                describe(gpu) + (is_judged(gpu) ? "" : ", which gpuwhy cannot check"),
                 Tone::strong);
   Strings parts;
   if (!gpu.pci.empty()) parts.push_back("at " + gpu.pci);
@@ -49,7 +66,7 @@ void show_gpu(Page& page, const Gpu& gpu, size_t index) {
 }
 
 std::string describe(const KernelModule& module) {
-  if (!module.loaded.known()) return "not captured";
+  if (!module.loaded.known()) return "unknown";
   if (module.loaded.value) return module.version.known() ? module.version.value : "loaded";
   if (!module.installed.known()) return "not loaded";
   return module.installed.value ? "installed, not loaded" : "not installed for this kernel";
@@ -86,7 +103,7 @@ void show_drivers(Page& page, const Host& host) {
     page.field("amdgpu", "kernel module: " + describe(host.amd.module));
     if (host.amd.hidden_nodes > 0)
       page.field("", counted(static_cast<uint64_t>(host.amd.hidden_nodes), "compute node") +
-                         " hidden by a device cgroup");
+                         " withheld from this job or container");
   }
   std::map<Access, Strings> by_access;
   for (const DeviceNode& node : host.nodes)
@@ -120,7 +137,8 @@ void show_visibility(Page& page, const Host& host) {
 }  // namespace
 
 void show_host(Page& page, const Host& host) {
-  show_system(page.gap(), host);
+  page.gap().line(summary_of(host), Tone::strong);
+  show_system(page, host);
   for (size_t i = 0; i < host.gpus.size(); ++i) show_gpu(page, host.gpus[i], i);
   if (host.gpus.empty())
     page.field("GPUs", host.gpus_listed.known() ? "none"

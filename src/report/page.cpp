@@ -9,9 +9,17 @@ namespace {
 constexpr size_t kWidth = 100;
 constexpr size_t kIndent = 12;
 
-Tone tone_of(Severity severity) {
-  if (severity == Severity::error) return Tone::bad;
-  return severity == Severity::warning ? Tone::caution : Tone::strong;
+/// `first` columns of the first row are taken, and `indent` of the others.
+Strings wrapped(std::string_view prose, size_t first, size_t indent) {
+  Strings rows;
+  for (const std::string& word : words(prose, " ")) {
+    if (rows.empty() ||
+        (rows.size() == 1 ? first : indent) + rows.back().size() + 1 + word.size() > kWidth)
+      rows.push_back(word);
+    else
+      rows.back() += " " + word;
+  }
+  return rows;
 }
 
 }  // namespace
@@ -37,15 +45,15 @@ Page& Page::verbatim(std::string_view label, std::string_view text, Tone tone) {
 }
 
 Page& Page::field(std::string_view label, std::string_view prose) {
-  std::string row;
-  for (const std::string& word : words(prose, " ")) {
-    if (!row.empty() && kIndent + row.size() + 1 + word.size() > kWidth) {
-      verbatim(std::exchange(label, ""), row);
-      row.clear();
-    }
-    row += (row.empty() ? "" : " ") + word;
-  }
-  return row.empty() ? *this : verbatim(label, row);
+  for (const std::string& row : wrapped(prose, kIndent, kIndent))
+    verbatim(std::exchange(label, ""), row);
+  return *this;
+}
+
+Page& Page::paragraph(std::string_view label, std::string_view prose) {
+  for (const std::string& row : wrapped(prose, label.size(), 2))
+    put(std::exchange(label, "  "), Tone::strong).line(row);
+  return *this;
 }
 
 Page& Page::table(const std::vector<Strings>& rows, size_t indent) {
@@ -60,27 +68,6 @@ Page& Page::table(const std::vector<Strings>& rows, size_t indent) {
       text += row[i] + std::string(widths[i] - row[i].size() + 2, ' ');
     line(text.substr(0, text.find_last_not_of(' ') + 1));
   }
-  return *this;
-}
-
-Page& Page::finding(const Finding& finding) {
-  gap()
-      .put(strf("{}[{}]", to_string(finding.severity), to_string(finding.code)),
-           tone_of(finding.severity))
-      .put(": ")
-      .line(finding.message, Tone::strong);
-  if (finding.severity == Severity::error) line();
-  std::string_view label = "evidence";
-  for (const Evidence& evidence : finding.evidence) {
-    field(std::exchange(label, ""), evidence.fact);
-    if (!evidence.source.empty()) verbatim("", "  from " + to_string(evidence.source), Tone::faint);
-  }
-  if (finding.severity == Severity::error && !finding.evidence.empty()) line();
-  field("fix", finding.fix.text);
-  for (const std::string& command : finding.fix.commands)
-    verbatim("", "  " + command, Tone::strong);
-  if (finding.severity == Severity::error)
-    verbatim("more", "gpuwhy explain " + to_string(finding.code));
   return *this;
 }
 

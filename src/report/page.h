@@ -2,7 +2,7 @@
 // terminal as a control code.
 #pragma once
 
-#include "model/finding.h"
+#include "base/text.h"
 
 namespace gpuwhy {
 
@@ -10,7 +10,10 @@ enum class Tone { plain, good, bad, caution, strong, faint };
 
 class Page {
  public:
-  explicit Page(bool colour) : colour_(colour) {}
+  explicit Page(bool colour, bool verbose = false) : colour_(colour), verbose_(verbose) {}
+
+  /// Whether the evidence, the sources and what does not count are wanted too.
+  bool verbose() const { return verbose_; }
 
   /// Adds to the current line.
   Page& put(std::string_view text, Tone tone = Tone::plain);
@@ -23,12 +26,14 @@ class Page {
   Page& verbatim(std::string_view label, std::string_view text, Tone tone = Tone::plain);
   /// Columns padded to their widest cell.
   Page& table(const std::vector<Strings>& rows, size_t indent);
-  Page& finding(const Finding& finding);
+  /// Prose after a label, wrapped with two spaces of indent.
+  Page& paragraph(std::string_view label, std::string_view prose);
 
   std::string take() { return std::move(text_); }
 
  private:
   bool colour_;
+  bool verbose_;
   std::string text_;
 };
 

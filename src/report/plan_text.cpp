@@ -10,36 +10,69 @@ std::string toml_string(std::string_view text) {
   return "\"" + replace_all(replace_all(printable(text), "\\", "\\\\"), "\"", "\\\"") + "\"";
 }
 
-std::string index_name(const std::string& url) {
-  for (const Profile& profile : all_profiles())
-    if (const std::string& site = profile.publishing.index_name;
-        !site.empty() && contains(url, site))
-      return site + "-" + join(words(base_name(trim(url, "/")), "."), "-");
-  return join(words(after(url, "://"), "/.:"), "-");
+/// "torch 2.10.0+cu128 will use the GPU, and faster-whisper will run on the CPU only".
+std::string outcome_of(const Plan& plan) {
+  Strings on_gpu;
+  Strings on_cpu;
+  for (const PlannedPackage& package : plan.packages) {
+    if (!package.backend) continue;
+    std::string label = strf("{} {}+{}", package.name, package.version, package.variant);
+    if (profile_named(package.name).tie == Tie::released_with) label = package.name;
+    for (const PlannedPackage& other : plan.packages)
+      if (!other.backend && other.works_through == package.name) label = other.name;
+    (package.backend == Backend::cpu ? on_cpu : on_gpu).push_back(label);
+  }
+  Strings parts;
+  if (!on_gpu.empty()) parts.push_back(prose_list(on_gpu) + " will use the GPU");
+  if (!on_cpu.empty()) parts.push_back(prose_list(on_cpu) + " will run on the CPU only");
+  return parts.empty() ? "gpuwhy does not know whether these use a GPU" : join(parts, "; ");
+}
+
+void show_plan(Page& page, const Plan& plan, const Findings& warnings) {
+  page.gap().line(
+      strf("For {}{}: {}", prose_list(plan.hosts, 6),
+           plan.python_version.empty() ? "" : ", Python " + plan.python_version, outcome_of(plan)),
+      Tone::strong);
+  std::vector<Strings> rows;
+  Strings unknown;
+  for (const PlannedPackage& package : plan.packages) {
+    rows.push_back({package.name, package.version, package.variant});
+    if (!package.backend && package.works_through.empty()) unknown.push_back(package.name);
+  }
+  if (page.verbose()) page.gap().table(rows, 2).line();
+  for (const Finding& finding : warnings) {
+    show_message(page, finding);
+    page.paragraph("  ", finding.fix.text);
+  }
+  Strings notes = plan.notes;
+  if (!unknown.empty())
+    notes.push_back(strf("Not checked, and installed as given: {}.", prose_list(unknown, 8)));
+  if (page.verbose()) append(notes, plan.background);
+  for (const std::string& note : notes) page.paragraph("", note);
+  page.gap();
+  for (const Strings& commands : {shell_commands(plan), plan.exports})
+    for (const std::string& command : commands) page.put("    ").line(command, Tone::strong);
 }
 
 }  // namespace
 
-void show_plans(Page& page, const PlanReport& report) {
-  for (const Plan& plan : report.plans) {
-    page.gap()
-        .line(strf("For {}{}:", prose_list(plan.hosts, 6),
-                   plan.python_version.empty() ? "" : ", Python " + plan.python_version),
-              Tone::strong)
-        .line();
-    std::vector<Strings> rows;
-    for (const PlannedPackage& package : plan.packages)
-      rows.push_back({package.name, package.version,
-                      package.backend ? package.variant : "(not in the catalog; passed through)"});
-    page.table(rows, 2).line();
-    for (const Strings& command : commands_for(plan.changes))
-      page.line("  " + shell_line(command), Tone::strong);
-    for (const auto& [name, value] : plan.env)
-      page.line("  " + export_line(name, value), Tone::strong);
-    if (!plan.notes.empty()) page.line();
-    for (const std::string& note : plan.notes) page.field("note", note);
-  }
-  for (const Finding& finding : report.findings) page.finding(finding);
+void show_plans(Page& page, const PlanReport& report, bool applying) {
+  Findings warnings;
+  Findings errors;
+  for (const Finding& finding : report.findings)
+    (is_error(finding) ? errors : warnings).push_back(finding);
+  if (!errors.empty())
+    show_verdict(page, Verdict::fails,
+                 report.plans.empty() ? "there is nothing to install that would run"
+                                      : "some of the machines have no plan");
+  for (const Plan& plan : report.plans)
+    show_plan(page, plan, page.verbose() ? Findings() : std::exchange(warnings, {}));
+  append(errors, warnings);
+  show_findings(page, errors);
+  if (applying || has_error(errors)) return;
+  page.line(strf("Then 'gpuwhy verify' tries it on the GPU.{}",
+                 page.verbose() ? "" : " -v says why these builds."),
+            Tone::faint);
 }
 
 std::string pyproject_fragment(const Plan& plan) {

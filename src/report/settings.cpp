@@ -1,6 +1,8 @@
 #include "report/settings.h"
 
 #include "base/escape.h"
+#include "model/vendors.h"
+#include "report/answer.h"
 
 namespace gpuwhy {
 namespace {
@@ -84,10 +86,19 @@ std::string alibuild_error(std::string_view message) {
 void show_configuration(Page& page, const Configuration& configuration) {
   const std::string name =
       configuration.project + (configuration.version.empty() ? "" : " " + configuration.version);
-  page.line(configuration.failed() ? name + " cannot be configured as asked" : name,
-            configuration.failed() ? Tone::bad : Tone::strong);
+  const std::optional<Backend>& backend = configuration.backend;
+  if (configuration.failed())
+    show_verdict(page, Verdict::fails, name + " cannot be configured as asked");
+  else if (!backend)
+    page.line(strf("{} finds these GPU features here", name), Tone::strong);
+  else
+    page.line(strf("{} will be built for {}", name,
+                   backend == Backend::cpu ? strf("the CPU only ({})", configuration.why_cpu)
+                                           : title(*backend)),
+              Tone::strong);
   for (const Evidence& decision : configuration.decisions)
-    page.put("  " + decision.fact).line(strf("  ({})", to_string(decision.source)), Tone::faint);
+    page.put("  " + decision.fact)
+        .line(page.verbose() ? strf("  ({})", to_string(decision.source)) : "", Tone::faint);
   for (const auto& [label, values] :
        {std::pair("cmake", &configuration.cmake), {"env", &configuration.env}}) {
     std::string_view shown = label;
@@ -95,7 +106,12 @@ void show_configuration(Page& page, const Configuration& configuration) {
     for (const auto& [key, value] : *values)
       page.verbatim(std::exchange(shown, ""), strf("{}={}", key, value));
   }
-  for (const Finding& finding : configuration.findings) page.finding(finding);
+  Shown shown;
+  for (const Finding& finding : configuration.findings) shown.push_back(&finding);
+  if (page.verbose())
+    show_findings(page, configuration.findings);
+  else
+    show_faults(page, shown);
 }
 
 }  // namespace gpuwhy

@@ -16,11 +16,40 @@ void show_heading(Page& page, const VerifyReport& report, const TestResult& test
   page.line(parts.empty() ? "" : ": " + join(parts, ", "));
 }
 
+void show_outcome(Page& page, const VerifyReport& report) {
+  const size_t passed = report.count(TestStatus::passed);
+  const size_t failed = report.count(TestStatus::failed);
+  Strings packages;
+  Strings devices;
+  for (const TestResult& test : report.tests)
+    if (test.status == (failed ? TestStatus::failed : TestStatus::passed))
+      add_once(packages, test.package);
+  for (const TestedDevice& device : report.devices)
+    add_once(devices, device.device == "cpu"
+                          ? "the CPU"
+                          : "the " + (device.name.empty() ? "GPU" : device.name));
+  if (failed)
+    show_verdict(
+        page, Verdict::fails,
+        strf("{} failed {} of {}", prose_list(packages), failed, counted(passed + failed, "test")));
+  else if (!passed)
+    show_verdict(page, Verdict::fails, "no test could be run");
+  else
+    show_verdict(page, Verdict::runs,
+                 strf("{} passed {} on {}", prose_list(packages), counted(passed, "test"),
+                      prose_list(devices, 3)));
+}
+
 }  // namespace
 
 void show_verification(Page& page, const VerifyReport& report) {
+  show_outcome(page, report);
+  const TestStatus of_note = report.count(TestStatus::passed) + report.count(TestStatus::failed) > 0
+                                 ? TestStatus::failed
+                                 : TestStatus::skipped;
   const TestResult* previous = nullptr;
   for (const TestResult& test : report.tests) {
+    if (!page.verbose() && test.status != of_note) continue;
     if (!previous || previous->package != test.package || previous->device != test.device)
       show_heading(page, report, test);
     previous = &test;
@@ -32,10 +61,12 @@ void show_verification(Page& page, const VerifyReport& report) {
     page.put(strf("  {:<8}", to_string(test.status)), tone)
         .line(trim(strf("{:<16}{:>11}  {}{}", test.name, time, fault, test.detail)));
   }
-  for (const Finding& finding : report.findings) page.finding(finding);
-  page.gap().line(strf("{} passed, {} failed, {} skipped in {}", report.count(TestStatus::passed),
-                       report.count(TestStatus::failed), report.count(TestStatus::skipped),
-                       report.target));
+  const Shown shown = show_findings(page, report.findings);
+  (page.verbose() ? page.gap() : page)
+      .line(strf("{} passed, {} failed, {} skipped in {}.{}", report.count(TestStatus::passed),
+                 report.count(TestStatus::failed), report.count(TestStatus::skipped), report.target,
+                 page.verbose() ? "" : " " + more_in_verbose(report.findings, shown, "each test")),
+            Tone::faint);
 }
 
 }  // namespace gpuwhy

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 
 #include "base/escape.h"
 #include "base/path.h"
@@ -53,16 +54,19 @@ Strings offline_command(const Changes& changes, const InstallStep& step, const s
   return joined({installer_command(changes, "install"), source, step.requirements});
 }
 
-std::string conda_program() {
-  const StringMap variables = process_variables();
-  for (const char* name : {"CONDA_EXE", "MAMBA_EXE"})
-    if (!lookup(variables, name).empty()) return lookup(variables, name);
-  for (const char* name : {"conda", "mamba", "micromamba"})
-    for (const std::string& folder : words(lookup(variables, "PATH"), ":"))
-      if (std::error_code ignored; std::filesystem::exists(path_join(folder, name), ignored))
-        return name;
-  return "conda";
+/// A project's commands, with the mirror in the place of every index.
+std::vector<Strings> project_commands(Changes changes, const std::string& mirror) {
+  for (InstallStep& step : changes.steps)
+    if (!mirror.empty()) {
+      step.index.clear();
+      append(step.requirements, source_options(step, mirror));
+    }
+  return commands_for(changes);
 }
+
+constexpr const char* kUnchanged = "nothing was changed";
+constexpr const char* kIncomplete =
+    "the environment may be incomplete, so run the same command again to finish";
 
 }  // namespace
 
@@ -74,6 +78,7 @@ Result<void> apply_changes(const Changes& changes, const std::string& mirror,
   if (process_variables().contains("UV_NO_CACHE"))
     variables = {{"UV_NO_CACHE", "0"}, {"UV_CACHE_DIR", folder->path() + "/.cache"}};
   const auto run = [&](const Strings& arguments, const char* state) -> Result<void> {
+    const LastWords words(strf("gpuwhy: interrupted; {}", state));
     announce("$ " + shell_line(arguments));
     const auto outcome =
         run_command({.arguments = arguments, .variables = variables, .show_output = true});
@@ -83,27 +88,36 @@ Result<void> apply_changes(const Changes& changes, const std::string& mirror,
     return {};
   };
   for (const InstallStep& step : changes.steps)
-    GPUWHY_CHECK(
-        run(download_command(changes, step, mirror, folder->path()), "nothing was changed"));
+    GPUWHY_CHECK(run(download_command(changes, step, mirror, folder->path()), kUnchanged));
 
-  // conda itself downloads before it changes anything, and rolls back if it fails.
-  const char* state = "nothing was changed";
-  for (Strings command : commands_for({.conda_prefix = changes.conda_prefix,
-                                       .conda_remove = changes.conda_remove,
-                                       .conda_install = changes.conda_install})) {
-    command[0] = conda_program();
-    GPUWHY_CHECK(run(command, state));
-    state = "only the commands before it took effect";
-  }
-  state = "the environment may be incomplete, so run this again";
+  const LastWords between(strf("gpuwhy: interrupted; {}", kIncomplete));
+  const Changes by_conda{.conda_program = changes.conda_program,
+                         .conda_prefix = changes.conda_prefix,
+                         .conda_cuda = changes.conda_cuda,
+                         .conda_remove = changes.conda_remove,
+                         .conda_install = changes.conda_install};
+  for (const Strings& command :
+       changes.project ? project_commands(changes, mirror) : commands_for(by_conda))
+    GPUWHY_CHECK(run(command, kIncomplete));
+  if (changes.project) return {};
   if (!changes.remove.empty())
-    GPUWHY_CHECK(run(joined({installer_command(changes, "uninstall"), changes.remove}), state));
+    GPUWHY_CHECK(
+        run(joined({installer_command(changes, "uninstall"), changes.remove}), kIncomplete));
   for (const InstallStep& step : changes.steps) {
     if (!step.remove_first.empty())
       GPUWHY_CHECK(
-          run(joined({installer_command(changes, "uninstall"), step.remove_first}), state));
-    GPUWHY_CHECK(run(offline_command(changes, step, mirror, folder->path()), state));
+          run(joined({installer_command(changes, "uninstall"), step.remove_first}), kIncomplete));
+    GPUWHY_CHECK(run(offline_command(changes, step, mirror, folder->path()), kIncomplete));
   }
+  return {};
+}
+
+Result<void> add_line(const std::string& path, const std::string& line) {
+  std::error_code ignored;
+  std::filesystem::create_directories(parent_of(path), ignored);
+  std::ofstream script(path, std::ios::app);
+  if (!(script << '\n' << line << '\n' << std::flush))
+    return fail("cannot write {}: {}", path, fail_errno(errno).value().message);
   return {};
 }
 

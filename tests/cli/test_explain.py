@@ -126,6 +126,7 @@ def test_a_container_gets_the_option_of_its_own_launcher(start, option):
 def test_every_mask_that_hides_the_gpu_is_unset(second):
     masks = {"HIP_VISIBLE_DEVICES": "-1", second: "-1"}
     text = "".join(f"{name}=-1\n" for name in masks) + "RuntimeError: No HIP GPUs are available"
+    text = f"OS: Ubuntu 24.04\n{text}"
     left = after_shell(fix_of(explain(text), "visible-devices")["commands"], masks)
     assert not set(masks) & set(left)
 

@@ -202,4 +202,4 @@ def test_a_catalog_without_a_package_says_so(tmp_path):
     rows = (ROOT / "data/releases.tsv").read_text().splitlines(keepends=True)
     write(tmp_path / "releases.tsv", "".join(row for row in rows if not row.startswith("torch")))
     done = run("plan", "torchvision", "--gpu", "A100", "--catalog", tmp_path)
-    assert (done.returncode, done.stderr.endswith("has no releases of torch\n")) == (2, True)
+    assert (done.returncode, "knows no releases of torch," in done.stderr) == (2, True)

@@ -103,7 +103,7 @@ def test_amd(machine):
 def test_intel_is_listed_but_not_judged(machine):
     machine.pci("0000:00:02.0", 0x8086, 0x46A6, driver="i915")
     assert [pick(gpu, "vendor", "judged") for gpu in machine.host()["gpus"]] == [("intel", False)]
-    assert "not judged" in run("host", machine.root).stdout
+    assert "cannot check" in run("host", machine.root).stdout
     assert machine.check(CUDA)["verdict"] == "no-gpu"
 
 

@@ -279,7 +279,7 @@ def test_the_images_device_variables_apply(base, tmp_path):
     image = oci(tmp_path / "image", [base], ["CUDA_VISIBLE_DEVICES="])
     report = check(image, "--gpu", "A100")
     assert report["verdict"] == "fails"
-    assert "In the image's ENV" in report["findings"][0]["fix"]["text"]
+    assert "out of the image's ENV" in report["findings"][0]["fix"]["text"]
 
 
 def test_paths_and_links_stay_inside(root, base, tmp_path):
@@ -379,3 +379,26 @@ def test_a_download_is_removed_however_we_end(tmp_path, signal):
     assert run("inspect", "docker-daemon:x", env=env).returncode < 0
     wait = f"while ls {env['TMPDIR']} | grep -q gpuwhy; do sleep 0.05; done"
     subprocess.run(["sh", "-c", wait], timeout=30, check=True)
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ("skopeo", "umoci"))), reason="needs skopeo, umoci")
+def test_the_folder_that_skopeo_copies_to(root, tmp_path):
+    for command in (
+        "umoci init --layout o",
+        "umoci new --image o:app",
+        f"umoci insert --rootless --image o:app {root} /",
+        "skopeo --insecure-policy copy -q oci:o:app dir:d",
+    ):
+        subprocess.run(command.split(), cwd=tmp_path, check=True)
+    for target in (f"dir:{tmp_path}/d", tmp_path / "d"):
+        assert codes(check(target, "--gpu", "GTX 1080")) == ["arch-not-in-build"]
+
+
+@pytest.mark.skipif(not shutil.which("zstd"), reason="needs zstd")
+@pytest.mark.parametrize(("window", "refused"), [(27, False), (28, True)])
+def test_a_zstd_window_over_the_limit_is_named(root, tmp_path, window, refused):
+    command = ["zstd", "-1", f"--long={window}"]
+    packed = subprocess.run(command, input=layer(folder=root), capture_output=True).stdout
+    oci(tmp_path / "layout", [packed], ON_PATH)
+    done = run("inspect", tmp_path / "layout")
+    assert (done.returncode == 2, "zstd window" in done.stderr) == (refused, refused)

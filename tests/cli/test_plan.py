@@ -175,7 +175,7 @@ def test_what_conda_installed_gets_a_conda_command(env):
     (command,) = fix_of(check(env.path, "--gpu", "4090", "--driver", "550"), "cpu-only-build")[
         "commands"
     ]
-    assert command.startswith("conda install")
+    assert command.startswith("env CONDA_OVERRIDE_CUDA=12 conda install")
     assert "pytorch==2.10.0=*cuda*" in command
 
 
@@ -195,7 +195,7 @@ def test_a_newer_catalog_is_used_and_an_old_one_says_its_date(tmp_path):
     assert builds(report) == {"torch": "9.0.0+cu130"}
     notes = " ".join(report["plans"][0]["notes"])
     assert "2020-01-02" in notes
-    assert "inferred" in notes
+    assert "has not been examined" in notes
 
 
 @pytest.fixture(params=["pip", "uv"])

@@ -24,7 +24,7 @@
 #include "gather/paste/paste.h"
 #include "gather/paste/torch_config.h"
 #include "gather/requirements_file.h"
-#include "judge/advise.h"
+#include "judge/advice/advise.h"
 #include "judge/configure/targets.h"
 #include "judge/container_runtime.h"
 #include "judge/diff/diff.h"
@@ -66,10 +66,11 @@ void use_builds(const std::vector<Build>& builds) {
                                   describe_host(catalog(), "gfx1030").value()};
   judge_and_show(builds, kHosts);
   Page page(false);
-  show_inspection(
-      page, builds,
-      {gpus_served(catalog(), builds), {}, unmet_requirements(builds, {{Arch::nvidia(80)}})}, true);
-  if (builds.size() > 1) show_diff(page, compare_builds(catalog(), builds), false);
+  Inspection inspection{gpus_served(catalog(), builds), {Arch::nvidia(80)}};
+  apply_gate(builds, {inspection.required}, inspection);
+  show_inspection(page, builds, inspection);
+  show_builds(page, builds, inspection, true);
+  if (builds.size() > 1) show_diff(page, compare_builds(catalog(), builds));
   require_plain(page);
   require(read_manifest(write_manifest(builds, {}, {})).has_value());
 }
@@ -103,8 +104,9 @@ void elf(const std::string& data) {
 void gpu_code(const std::string& data) {
   const Library library = scan_gpu_code(MemorySource(data)).library;
   (void)total_code(library);
-  (void)unmet_requirements({{.packages = {{.libraries = {library}}}}},
-                           {{Arch::nvidia(80), Arch::amd("gfx90a")}});
+  Inspection inspection;
+  apply_gate({{.packages = {{.libraries = {library}}}}}, {{Arch::nvidia(80), Arch::amd("gfx90a")}},
+             inspection);
   (void)read_kpack_reference(data, 0);
 }
 

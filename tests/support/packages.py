@@ -86,6 +86,15 @@ def make_venv(path, requirements, python=sys.executable):
     return path
 
 
+def make_conda(path, packages):
+    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if not conda:
+        pytest.skip("needs micromamba, mamba or conda")
+    variables = {"MAMBA_ROOT_PREFIX": str(CACHE / "mamba"), "CONDA_OVERRIDE_CUDA": "13.2"}
+    command = [conda, "create", "-q", "-y", "-p", path, "--override-channels", "-c", "conda-forge"]
+    subprocess.run([*command, *packages.split()], env=variables | os.environ, check=True)
+
+
 def make_image(layout, prefix):
     """An OCI layout, tagged "app", of an environment and the system libraries that it needs."""
     if not shutil.which("umoci"):
@@ -102,30 +111,7 @@ def make_image(layout, prefix):
 
 def fetch(name, path):
     if name in FROM_CONDA:
-        conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-        if not conda:
-            pytest.skip("needs micromamba, mamba or conda")
-        variables = {
-            "MAMBA_ROOT_PREFIX": str(CACHE / "mamba"),
-            "CONDA_OVERRIDE_CUDA": "13.2",
-            **os.environ,
-        }
-        subprocess.run(
-            [
-                conda,
-                "create",
-                "-q",
-                "-y",
-                "-p",
-                path,
-                "--override-channels",
-                "-c",
-                "conda-forge",
-                *FROM_CONDA[name].split(),
-            ],
-            env=variables,
-            check=True,
-        )
+        make_conda(path, FROM_CONDA[name])
     elif name in FROM_DEBIAN:
         path.mkdir(parents=True)
         command = ["apt-get", "-qq", "download", *FROM_DEBIAN[name].split()]

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gather/host/probe.h"
-#include "judge/advise.h"
+#include "judge/advice/advise.h"
 
 namespace gpuwhy::test {
 

@@ -81,7 +81,7 @@ std::vector<Build> read_environments(const SurveyOptions& options, const Strings
     Build build = read_environment(options, *environment);
     if (build.packages.empty()) continue;
     if (!builds.empty() && builds[0].target.empty()) {
-      builds[0].notes.push_back(strf("the image also has {} in {}, which was not judged",
+      builds[0].notes.push_back(strf("the image also has {} in {}, which was not checked",
                                      describe(build.packages[0]), path));
       continue;
     }

@@ -99,6 +99,26 @@ Result<std::vector<ChosenImage>> list_indexed(const Tree& layout, const std::str
   return images;
 }
 
+/// What `skopeo copy ... dir:` writes: one manifest, with its blobs beside it under bare digests.
+bool is_copied_folder(const Tree& tree, const std::string& folder) {
+  return tree.text(path_join(folder, "version")).starts_with("Directory Transport Version");
+}
+
+Result<std::vector<ChosenImage>> list_copied(const Tree& layout, const std::string& cpu) {
+  ChosenImage image;
+  GPUWHY_TRY(manifest, read_json(layout, "/manifest.json", read_oci_manifest));
+  if (manifest.config.path.empty()) {
+    GPUWHY_TRY(entry, choose_platform(manifest.manifests, cpu, image.chosen_by));
+    GPUWHY_TRY(own, read_json(layout, strf("/{}.manifest.json", base_name(entry.path)),
+                              read_oci_manifest));
+    manifest = std::move(own);
+  }
+  manifest.config.path = "/" + base_name(manifest.config.path);
+  for (Blob& layer : manifest.layers) layer.path = "/" + base_name(layer.path);
+  image.manifest = std::move(manifest);
+  return std::vector{image};
+}
+
 /// A small layer of zeros reads as an empty archive, of which there are two: the bare end marker,
 /// and that padded to a record.
 bool is_zeroed(const ByteSource& file, const std::string& digest) {
@@ -119,13 +139,14 @@ Result<SharedSource> open_layer(const Tree& layout, const Blob& layer) {
 }  // namespace
 
 bool is_image_layout(const Tree& tree, const std::string& folder) {
-  if (tree.is_file(path_join(folder, "oci-layout"))) return true;
+  if (tree.is_file(path_join(folder, "oci-layout")) || is_copied_folder(tree, folder)) return true;
   const std::string manifest = tree.text(path_join(folder, "manifest.json"));
   return manifest.starts_with('[') && contains(manifest, "\"Layers\"");
 }
 
 Result<std::vector<ChosenImage>> list_images(const Tree& layout, const std::string& tag,
                                              const std::string& cpu) {
+  if (is_copied_folder(layout, "/")) return list_copied(layout, cpu);
   // Where Docker writes both, its index also lists platforms that it did not save.
   GPUWHY_TRY(images, layout.is_file("/manifest.json") ? list_saved(layout, tag)
                                                       : list_indexed(layout, tag, cpu));

@@ -1,6 +1,7 @@
 #include "gather/host/probe.h"
 
 #include "catalog/gpu_names.h"
+#include "catalog/typed_gpus.h"
 #include "formats/symbols.h"
 #include "gather/host/parts.h"
 #include "gather/toolkits/parts.h"
@@ -68,8 +69,8 @@ Host probe_host(const Tree& tree, const StringMap& variables, const Catalog& cat
 Result<Host> describe_host(const Catalog& catalog, std::string_view gpus) {
   Host host{.name = std::string(trim(gpus)), .described = true};
   host.gpus_listed.set(true, "--gpu", FactState::assumed);
-  for (const std::string_view typed : split(gpus, ',')) {
-    GPUWHY_TRY(found, find_gpu(catalog, trim(typed)));
+  GPUWHY_TRY(named, find_typed_gpus(catalog, gpus));
+  for (const GpuName& found : named) {
     Gpu& gpu = host.gpus.emplace_back(Gpu{.vendor = found.arch.vendor});
     if (!found.name.empty()) gpu.name.set(found.name, "--gpu");
     gpu.arch.set(found.arch,

@@ -8,6 +8,10 @@ namespace gpuwhy {
 
 Build read_environment(const SurveyOptions& options, const Environment& environment);
 
+/// As read_environment, for one of this machine's, with what activating it would change. `path` is
+/// how it was named.
+Build read_own_environment(SurveyOptions options, Environment environment, const std::string& path);
+
 /// A library, a program or a bare container of GPU code.
 Build read_binary(const SurveyOptions& options, const std::string& path);
 

@@ -1,5 +1,6 @@
 #include "gather/software/frameworks/frameworks.h"
 #include "gather/software/read_build.h"
+#include "gather/software/upkeep.h"
 
 namespace gpuwhy {
 
@@ -21,6 +22,13 @@ Build read_environment(const SurveyOptions& options, const Environment& environm
     read(survey);
   survey.finish();
   return build;
+}
+
+Build read_own_environment(SurveyOptions options, Environment environment,
+                           const std::string& path) {
+  options.variables =
+      read_upkeep(options.tree, environment, options.variables, options.tree.is_folder(path));
+  return read_environment(options, environment);
 }
 
 }  // namespace gpuwhy

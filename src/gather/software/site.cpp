@@ -96,9 +96,14 @@ void Site::read_conda_packages() {
     Strings parts = words(base_name(path), "-");  // NAME-VERSION-BUILD.json
     if (parts.size() < 3) continue;
     const std::string version = parts[parts.size() - 2];
+    const bool by_backend = starts_with_any(parts.back(), {"cuda", "cpu"});
     parts.resize(parts.size() - 2);
     const std::string name = normalize_name(join(parts, "-"));
     if (!find(name)) installed_.push_back({{name, version, Installer::conda}});
+    for (Installed& entry : installed_)
+      if (by_backend && entry.distribution.name == name &&
+          entry.distribution.installer == Installer::conda)
+        entry.distribution.conda_name = join(parts, "-");
   }
 }
 

@@ -195,8 +195,7 @@ void check_opsets(const ConfigureInputs& inputs, const Version& ort, Configurati
     out.findings.push_back(
         {.code = Code::not_checked,
          .severity = Severity::note,
-         .message =
-             strf("the catalog does not say which opsets tf2onnx {} writes", inputs.tf2onnx)});
+         .message = strf("gpuwhy does not know which opsets tf2onnx {} writes", inputs.tf2onnx)});
 }
 
 }  // namespace

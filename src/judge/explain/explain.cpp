@@ -2,7 +2,7 @@
 #include "judge/explain/explain.h"
 
 #include "catalog/messages.h"
-#include "judge/advise.h"
+#include "judge/advice/advise.h"
 #include "judge/explain/ranking.h"
 
 namespace gpuwhy {
@@ -102,8 +102,8 @@ std::string summary_of(const Explanation& explanation, const Symptom* unexplaine
   const Finding& first = findings[0];
   if (first.code == Code::harmless_warning) return "Nothing that was recognised is a fault.";
   if (first.certainty == Certainty::candidate)
-    return "The cause is not certain. These fit the text, likeliest first.";
-  if (is_fine(first.code)) return "The fault is in the job, not in the GPU's software.";
+    return "The cause is not certain; these fit the text, likeliest first.";
+  if (is_fine(first.code)) return "The program failed, though the GPU and its software work.";
   return first.severity == Severity::error ? "The cause was found."
                                            : "No error was recognised, but note this.";
 }

@@ -1,10 +1,10 @@
 #include "judge/fleet/fleet.h"
 
 #include "base/node_list.h"
-#include "judge/advise.h"
+#include "judge/advice/advise.h"
+#include "judge/advice/launchers.h"
 #include "judge/fleet/traits.h"
 #include "judge/fleet/unchecked.h"
-#include "judge/launchers.h"
 
 namespace gpuwhy {
 namespace {

@@ -18,7 +18,7 @@ std::string hidden_cards(const Host& host, Vendor vendor,
   for (const DeviceNode& node : host.nodes) {
     if (node.path.starts_with("/dev/nvidia") != nvidia) continue;
     const bool of_one_gpu = is_digit(node.path.empty() ? ' ' : node.path.back());
-    if (node.access == Access::blocked && !of_one_gpu) return "a device cgroup blocks " + node.path;
+    if (node.access == Access::blocked && !of_one_gpu) return "the job may not use " + node.path;
     opens_one |= of_one_gpu && node.access == Access::ok;
     if (!withheld && of_one_gpu &&
         (node.access == Access::blocked || (job_container && node.access == Access::missing)))
@@ -31,15 +31,16 @@ std::string hidden_cards(const Host& host, Vendor vendor,
                ? strf("the job has {}={}", visible.hidden_by, mask)
                : "";
   if (withheld)
-    return withheld->access == Access::blocked ? "a device cgroup blocks " + withheld->path
+    return withheld->access == Access::blocked ? "the job may not use " + withheld->path
                                                : "the job's container lacks " + withheld->path;
-  return !nvidia && host.amd.hidden_nodes > 0 ? "a device cgroup hides the compute nodes" : "";
+  return !nvidia && host.amd.hidden_nodes > 0 ? "the kernel hides the GPUs from the job" : "";
 }
 
 Remedy remedy_for(UncheckedNode::Reason reason) {
   if (reason == UncheckedNode::Reason::gpus_hidden)
     return steps(
-        "Collect the snapshots in a job that is given the GPUs. With Slurm, add --gres=gpu:1, or "
+        "Run 'gpuwhy host --json' in a job that is given the GPUs. With Slurm, add --gres=gpu:1, "
+        "or "
         "--gres=gpu:N for all N of a node.");
   return steps("Run 'gpuwhy host --json' on those nodes again.");
 }

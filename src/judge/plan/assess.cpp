@@ -46,6 +46,11 @@ std::optional<Obstacle> obstacle_from(const Finding& finding, const Case& c) {
     return Obstacle{Kind::driver, strf("needs driver {} or later", needed),
                     "upgrade the NVIDIA driver to " + needed, Version(needed).part(0)};
   }
+  if (finding.code == Code::driver_not_loaded) {
+    const int last = c.catalog.last_driver_branch_for(arch).value_or(0);
+    return Obstacle{Kind::driver, strf("needs a driver that still supports {}", to_string(arch)),
+                    strf("use NVIDIA driver {} or older", last)};
+  }
   if (finding.leaves_unknown)
     return Obstacle{Kind::unlisted, strf("is not known to serve {}",
                                          c.gpu->arch.known() ? to_string(arch) : describe(*c.gpu))};
@@ -100,7 +105,10 @@ void add_obstacle(std::vector<Obstacle>& obstacles, const Obstacle& obstacle) {
 
 Machine machine_for(const Catalog& catalog, const Host& host, const std::string& cpu,
                     const std::string& python) {
-  Machine machine{.host = {.name = host.name, .described = true},
+  Machine machine{.host = {.name = host.name,
+                           .machine_id = host.machine_id,
+                           .scheduler = host.scheduler,
+                           .described = true},
                   .cpu = host.system.cpu.known() ? host.system.cpu.value : cpu,
                   .python = python};
   Host& ideal = machine.host;

@@ -1,5 +1,6 @@
 #include "judge/plan/changes.h"
 
+#include "base/path.h"
 #include "base/version.h"
 #include "catalog/releases.h"
 
@@ -85,13 +86,40 @@ bool is_in_place(const Release& release, const Build& existing) {
         load.package == package->name || has(publishing_of(package->name).companions, load.package);
     return is_own && load.failed() && load.need < Need::feature;
   };
-  const bool damaged = std::ranges::any_of(existing.overlaps, overlaps) ||
+  const bool damaged = !package->damage.empty() ||
+                       std::ranges::any_of(existing.overlaps, overlaps) ||
                        std::ranges::any_of(existing.loads, breaks);
   return !damaged && Version(package->runtime_version.value)
                          .shares(runtime, std::min<size_t>(runtime.size(), 2));
 }
 
-void add_conda_install(const Choice& choice, Changes& changes) {
+/// Whether the installer replaces a distribution by itself, which it does only once it has the new
+/// one at hand.
+bool is_superseded(const Distribution& installed, const Strings& requirements) {
+  return std::ranges::any_of(requirements, [&](const std::string& text) {
+    const Requirement wanted = parse_requirement(text).value_or(Requirement());
+    const std::string_view version = after(wanted.limits, "==");
+    return wanted.name == installed.name && wanted.limits.starts_with("==") &&
+           (contains(version, "+") ? version != installed.version
+                                   : Version(version) != Version(installed.version));
+  });
+}
+
+void add_removals(const Catalog& catalog, const Release& release, const Strings& parts,
+                  const Strings& requirements, const Build& existing, Changes& changes) {
+  if (is_in_place(release, existing)) return;
+  for (const std::string& name : parts) {
+    const Distribution& installed = *existing.distribution(name);
+    if (installed.installer == Installer::conda || is_superseded(installed, requirements)) continue;
+    add_once(changes.remove, name);
+    if (package_of(catalog, name) == release.package && name != distribution_of(release))
+      add_once(changes.exclude, name);
+  }
+  for (const std::string& name : leftovers(release, existing)) add_once(changes.remove, name);
+}
+
+void add_conda_install(const Choice& choice, const Build& existing, const Host& host,
+                       Changes& changes) {
   const Release& release = *choice.pick.release;
   const Publishing& publishing = publishing_of(release.package);
   const std::string name =
@@ -106,7 +134,7 @@ void add_conda_install(const Choice& choice, Changes& changes) {
   for (const auto& companion : choice.request.companions)
     changes.conda_install.push_back(companion.first);
   if (release.backend == Backend::cuda)
-    add_once(changes.conda_install, strf("cuda-version={}.*", Version(release.runtime).head(1)));
+    ask_conda_for_cuda(Version(release.runtime).part(0), existing, host, changes);
 }
 
 /// Whether `package` is, or is going to be, there in a build for the same major version of CUDA.
@@ -134,7 +162,10 @@ void restore_gpu_build(const std::string& package, const std::vector<Choice>& ch
   for (const Choice& choice : choices)
     if (choice.request.package == package)
       wanted = {distribution_of(*choice.pick.release), choice.pick.release->version};
-  if (wanted.first != package)
+  if (wanted.first == package) return;
+  if (changes.project)
+    add_once(changes.exclude, package);
+  else
     changes.steps.push_back({"", {wanted.first + "==" + wanted.second}, {package, wanted.first}});
 }
 
@@ -169,6 +200,37 @@ std::string conda_name(const std::string& distribution) {
   return distribution;
 }
 
+void ask_conda_for_cuda(int major, const Build& environment, const Host& host, Changes& changes) {
+  add_once(changes.conda_install, strf("cuda-version={}.*", major));
+  // conda refuses CUDA builds on a machine with no driver, such as a login node.
+  if (host.machine_id.empty() || host.machine_id != environment.machine_id)
+    changes.conda_cuda = std::to_string(major);
+}
+
+Strings in_site_packages(const PythonEnvironment& python, Strings folders) {
+  const auto own = std::ranges::find_if(python.search_path, [&](const std::string& folder) {
+    return is_under(folder, python.prefix);
+  });
+  const std::string& site = own == python.search_path.end() ? python.search_path[0] : *own;
+  for (std::string& folder : folders) folder = path_join(site, folder);
+  return folders;
+}
+
+Strings search_folders_for(const Catalog& catalog, const Release& release,
+                           const Build& environment) {
+  Strings folders;
+  if (environment.python.search_path.empty() ||
+      profile_named(release.package).cuda_wheels.finds_them)
+    return folders;
+  const int major = Version(release.runtime).part(0);
+  for (const std::string& text : release.install)
+    for (const VendorLibrary& row : catalog.vendor_libraries)
+      if (!row.wheel.empty() &&
+          row.wheel_name(major) == parse_requirement(text).value_or(Requirement()).name)
+        add_once(folders, row.wheel_folder(major));
+  return in_site_packages(environment.python, folders);
+}
+
 std::string tagged_requirement(const Release& release, const std::string& name) {
   // With the +variant, no other index's build can satisfy it. Only x86-64 wheels always carry one.
   const bool tagged = !release.index.empty() && release.cpu == "x86_64";
@@ -184,6 +246,10 @@ Changes changes_in(const Build* existing, std::optional<Installer> installer) {
       installer.value_or(python.installer == Installer::uv ? Installer::uv : Installer::pip);
   changes.python = python.executable;
   if (python.installer == Installer::conda) changes.conda_prefix = python.prefix;
+  if (!python.conda_program.empty()) changes.conda_program = python.conda_program;
+  if (changes.installer == Installer::uv) changes.project = python.project;
+  // A project may have tied the package to an index already.
+  changes.names_indexes = changes.project && !changes.project->indexes.empty();
   if (python.installer == Installer::system) {
     changes.base_python = python.executable;
     changes.new_venv = ".venv";
@@ -197,26 +263,23 @@ void add_installs(const Catalog& catalog, const std::vector<Choice>& choices, co
   const Build nothing;
   const Build& existing = environment && changes.new_venv.empty() ? *environment : nothing;
   Strings pins;
-  for (const Choice& choice : choices) {
-    const Release& release = *choice.pick.release;
+  for (Choice choice : choices) {
+    const Release release = changes.names_indexes ? from_own_index(catalog, *choice.pick.release)
+                                                  : *choice.pick.release;
+    choice.pick.release = &release;
     const Strings parts = installed_parts(catalog, choice, existing);
     Strings condas;
     for (const std::string& name : parts)
       if (existing.distribution(name)->installer == Installer::conda)
         add_once(condas, conda_name(name));
     if (!condas.empty() && release.backend != Backend::rocm) {
-      add_conda_install(choice, changes);
+      add_conda_install(choice, existing, machine.host, changes);
       continue;
     }
     // conda-forge has no ROCm builds, so conda's copy has to go before pip's comes.
     append(changes.conda_remove, condas);
-    if (!is_in_place(release, existing)) {
-      for (const std::string& name : parts)
-        if (existing.distribution(name)->installer != Installer::conda)
-          add_once(changes.remove, name);
-      for (const std::string& name : leftovers(release, existing)) add_once(changes.remove, name);
-    }
     Strings requirements = requirements_of(choice, machine);
+    add_removals(catalog, release, parts, requirements, existing, changes);
     if (const CudaWheels& wheels = profile_named(release.package).cuda_wheels;
         !wheels.done_by.empty() && has_cuda_build(wheels.done_by, choices, existing, release))
       requirements[0] = replace_all(requirements[0], wheels.extras, "");
@@ -234,7 +297,7 @@ void add_installs(const Catalog& catalog, const std::vector<Choice>& choices, co
   std::ranges::stable_partition(changes.steps,
                                 [](const InstallStep& step) { return !step.index.empty(); });
   // Naming what is already installed keeps the last step from replacing it with PyPI's build.
-  if (!changes.steps.empty() && changes.steps.back().index.empty())
+  if (!changes.project && !changes.steps.empty() && changes.steps.back().index.empty())
     append(changes.steps.back().requirements, pins);
   for (const std::string& text : others)
     if (const std::string& victim =

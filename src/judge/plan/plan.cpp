@@ -2,39 +2,57 @@
 
 #include "base/version.h"
 #include "catalog/releases.h"
+#include "judge/advice/launchers.h"
 #include "judge/assumptions.h"
 #include "judge/plan/changes.h"
 #include "judge/plan/share.h"
+#include "model/variable_lines.h"
 
 namespace gpuwhy {
 namespace {
 
-void add_notes(const Choice& choice, Plan& plan) {
+void add_notes(const Choice& choice, bool on_search_path, Plan& plan) {
   const Release& release = *choice.pick.release;
   if (release.is_inferred())
-    plan.notes.push_back(strf(
-        "The catalog's row for {} is inferred, not seen ({}); run 'gpuwhy check' after installing.",
-        release.label(), replace_all(trim(after(release.basis, ":")), "row", "that it exists")));
-  if (!release.needs.empty() && release.backend != Backend::cpu)
-    plan.notes.push_back(strf("{} also needs {}.", release.label(), release.needs));
+    plan.background.push_back(strf(
+        "{} has not been examined; gpuwhy goes by its build scripts and the releases next to it.",
+        release.label()));
+  if (release.may_not_exist)
+    plan.notes.push_back(release.label() + " may not have been published.");
+  if (!release.needs.empty() && release.backend != Backend::cpu && !on_search_path)
+    plan.notes.push_back(strf("{} also needs {}.", release.package, release.needs));
   if (!choice.pick.env.empty())
     add_once(plan.notes,
-             "The override has the GPU run a sibling's code. It is widely used, though AMD does "
-             "not support it.");
+             "The GPU has to pass for a similar model, which many do but AMD does not support.");
 }
 
-void ask_for_driver(const Catalog& catalog, const Release& release, const Machine& machine,
-                    bool in_fleet, Plan& plan) {
-  if (release.backend != Backend::cuda || machine.backend != Backend::cuda ||
-      machine.host.nvidia.module.version.known())
-    return;
-  const std::string driver = driver_needed(catalog, build_of(catalog, release).packages[0],
-                                           machine.host.gpus[0].arch.value);
-  // --driver would stand for the drivers of all the other nodes too.
-  if (!driver.empty())
-    plan.notes.push_back(
-        strf("{} needs NVIDIA driver {} or later; {}.", release.label(), driver,
-             in_fleet ? "none was seen on " + machine.host.name : "give yours with --driver"));
+void add_settings(const Machine& machine, const PlanOptions& options, bool one_of_several,
+                  Plan& plan) {
+  for (const Change& change : variable_changes(plan)) {
+    const Fix fix = write_down({std::holds_alternative<change::ExtendSearchPath>(change)
+                                    ? "NVIDIA's libraries have to be on the library search path."
+                                    : "",
+                                change},
+                               {options.existing, &machine.host, one_of_several});
+    const bool lasts = fix.place == Place::environment;
+    append(lasts ? plan.settings : plan.exports, lasts ? fix.commands : lines_for_now(change));
+    if (!fix.text.empty()) add_once(plan.notes, fix.text);
+  }
+}
+
+/// The oldest that will do, where the machine's is not known.
+std::string driver_to_ask_for(const Catalog& catalog, const Selection& selection,
+                              const Machine& machine) {
+  std::string newest;
+  if (machine.backend != Backend::cuda || machine.host.nvidia.module.version.known()) return newest;
+  for (const Choice& choice : selection.choices) {
+    const Build build = build_of(catalog, *choice.pick.release);
+    for (const Gpu& gpu : machine.host.gpus)
+      if (std::string needed = driver_needed(catalog, build.packages[0], gpu.arch.value);
+          choice.pick.release->backend == Backend::cuda && Version(needed) > Version(newest))
+        newest = std::move(needed);
+  }
+  return newest;
 }
 
 int cuda_in_use(const Build& existing, const Wishes& wishes) {
@@ -48,12 +66,18 @@ int cuda_in_use(const Build& existing, const Wishes& wishes) {
   return 0;
 }
 
+bool is_from_conda(const Build& existing, const std::string& name) {
+  const Package* package = existing.package(name);
+  return package && existing.installer_of(*package) == Installer::conda;
+}
+
 Plan plan_from(const Catalog& catalog, const Wishes& wishes, const Selection& selection,
-               const Machine& machine, const PlanOptions& options, bool in_fleet) {
+               const Machine& machine, const PlanOptions& options) {
   Plan plan{.hosts = {machine.host.name},
             .python_version = options.python,
             .changes = changes_in(options.existing, options.installer),
             .notes = machine.notes};
+  plan.changes.names_indexes |= options.names_indexes;
   for (const Choice& choice : selection.choices) {
     const Release& release = *choice.pick.release;
     plan.packages.push_back({distribution_of(release), release.version, release.backend,
@@ -63,19 +87,24 @@ Plan plan_from(const Catalog& catalog, const Wishes& wishes, const Selection& se
                                release.backend, release.variant, release.basis});
     if (release.backend == Backend::rocm) plan.env.insert(machine.env.begin(), machine.env.end());
     plan.env.insert(choice.pick.env.begin(), choice.pick.env.end());
-    add_notes(choice, plan);
-    if (options.asks_for_driver) ask_for_driver(catalog, release, machine, in_fleet, plan);
+    const bool by_pip = options.existing && plan.changes.new_venv.empty() &&
+                        !is_from_conda(*options.existing, release.package);
+    const Strings folders =
+        by_pip ? search_folders_for(catalog, release, *options.existing) : Strings();
+    append(plan.search_folders, folders);
+    add_notes(choice, !folders.empty(), plan);
   }
   for (const std::string& text : wishes.others) {
     const auto requirement =
         contains(text, "/") && !contains(text, "@") ? std::nullopt : parse_requirement(text);
-    plan.packages.push_back({requirement ? requirement->name : text});
+    const std::string name = requirement ? requirement->name : text;
+    plan.packages.push_back({.name = name, .works_through = profile_named(name).publishing.brings});
   }
   append(plan.notes, selection.notes);
+  append(plan.background, selection.background);
   add_installs(catalog, selection.choices, wishes.others, machine, options.existing, plan.changes);
   if (!plan.changes.conda_install.empty())
-    plan.notes.emplace_back(
-        "conda-forge's builds are not in the catalog; run 'gpuwhy check' after installing.");
+    plan.notes.emplace_back("conda-forge's build may differ, so check it once it is installed.");
   if (!plan.changes.new_venv.empty())
     plan.notes.emplace_back(
         "The system's Python belongs to its package manager, so this makes a venv.");
@@ -109,6 +138,7 @@ PlanReport make_plans(const Catalog& catalog, const Wishes& wishes, const std::v
   }
   const bool is_fleet = hosts.size() > 1 && std::ranges::none_of(hosts, &Host::described);
   const std::vector<Selection> selections = select_shared(catalog, wishes.requests, machines);
+  Strings drivers;  // one for each plan
   for (size_t i = 0; i < machines.size(); ++i) {
     const Machine& machine = machines[i];
     const Selection& selection = selections[i];
@@ -118,24 +148,37 @@ PlanReport make_plans(const Catalog& catalog, const Wishes& wishes, const std::v
         report.findings.push_back(finding);
     if (selection.choices.size() < wishes.requests.size()) continue;
 
-    Plan plan = plan_from(catalog, wishes, selection, machine, options, is_fleet);
+    Plan plan = plan_from(catalog, wishes, selection, machine, options);
+    const std::string driver =
+        options.asks_for_driver ? driver_to_ask_for(catalog, selection, machine) : "";
+    if (is_fleet && !driver.empty())
+      plan.notes.push_back(strf("It needs NVIDIA driver {} or later; none was seen on {}.", driver,
+                                machine.host.name));
+    add_settings(machine, options, hosts.size() > 1 || options.has_other_machines, plan);
     const auto same = std::ranges::find_if(report.plans, [&](const Plan& other) {
       return other.env == plan.env && commands_for(other.changes) == commands_for(plan.changes);
     });
     if (same == report.plans.end()) {
       report.plans.push_back(std::move(plan));
+      drivers.push_back(driver);
       continue;
     }
     same->hosts.push_back(machine.host.name);
+    std::string& newest = drivers[static_cast<size_t>(same - report.plans.begin())];
+    if (Version(driver) > Version(newest)) newest = driver;
     for (const std::string& note : plan.notes) add_once(same->notes, note);
+    for (const std::string& note : plan.background) add_once(same->background, note);
   }
+  for (size_t i = 0; i < drivers.size() && !is_fleet; ++i)
+    if (!drivers[i].empty())
+      report.plans[i].notes.push_back(strf("It needs NVIDIA driver {} or later.", drivers[i]));
   std::ranges::stable_sort(report.findings, {}, &Finding::severity);
   return report;
 }
 
 std::vector<Manual> plan_manuals() {
   return {{Code::no_plan, Severity::error,
-           "No build in the catalog meets the version limits and runs on the machine's GPUs, "
+           "No build that gpuwhy knows meets the version limits and runs on the machine's GPUs, "
            "driver and glibc.",
            "Make the smallest change that the finding gives."},
           {Code::manual_install, Severity::warning,

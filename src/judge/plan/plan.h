@@ -12,7 +12,9 @@ struct PlanOptions {
   std::string python;               ///< "3.12"; empty for any
   std::string cpu;                  ///< for a machine that does not say
   std::optional<Installer> installer;
-  bool asks_for_driver = true;  ///< where none is known, a note says which one the builds need
+  bool asks_for_driver = true;      ///< where none is known, a note says which one the builds need
+  bool names_indexes = false;       ///< even where PyPI has the build, as another may be installed
+  bool has_other_machines = false;  ///< that use the environment, and are not planned for
 };
 
 /// Machines share builds where they can, and then a plan unless their variables differ. One with no

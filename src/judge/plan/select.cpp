@@ -123,7 +123,7 @@ std::string sentence_about(const Assessment& a) {
 /// Why a build that would run was not chosen.
 const char* drawback_of(const Assessment& a) {
   if (a.release->may_not_exist) return "may not have been published";
-  if (!a.env.empty()) return "would need an override";
+  if (!a.env.empty()) return "would need the GPU to pass for another model";
   if (a.release->install.empty()) return "has to be installed by hand";
   return "does not go with the other packages, or their CUDA version";
 }
@@ -165,9 +165,9 @@ const Assessment* closest(const Assessments& list) {
 
 Finding no_plan(const Catalog& catalog, const Request& request, const Machine& machine,
                 const Assessments& list) {
-  Finding finding{.code = Code::no_plan,
-                  .message = strf("no build of {} that an installer can supply runs on {}",
-                                  request.label(), machine.host.name)};
+  Finding finding{
+      .code = Code::no_plan,
+      .message = strf("no ready-made build of {} runs on {}", request.label(), machine.host.name)};
   Strings options;
   const Assessment* near = closest(list);
   if (near) {
@@ -227,11 +227,11 @@ std::optional<Choice> manual_install(const Catalog& catalog, const Request& requ
   selection.findings.push_back(
       {.code = Code::manual_install,
        .severity = Severity::warning,
-       .message = strf("no installer has a {} build of {}, so this plan's runs on the CPU",
+       .message = strf("pip has no {} build of {}, so it will run on the CPU",
                        title(machine.backend), request.package),
        .evidence = {{manual->release->label() + " is published outside the package indexes",
                      manual->release->source}},
-       .remedy = steps("To use the GPU, install " + manual->release->needs + ".")});
+       .remedy = steps(strf("For the GPU, install {}.", manual->release->needs))});
   return Choice{request, *fallback};
 }
 
@@ -253,7 +253,7 @@ Selection select_releases(const Catalog& catalog, const std::vector<Request>& re
   for (size_t i = 0; i < requests.size(); ++i) {
     if (picks[i]) {
       selection.choices.push_back({requests[i], *picks[i]});
-      if (requests[i].near.empty()) explain_choice(lists[i], *picks[i], selection.notes);
+      if (requests[i].near.empty()) explain_choice(lists[i], *picks[i], selection.background);
       if (const int major = cuda_major(*picks[i]->release)) majors.insert(major);
     } else if (auto choice = manual_install(catalog, requests[i], machine, lists[i], selection)) {
       selection.choices.push_back(std::move(*choice));
@@ -286,8 +286,8 @@ Result<void> check_known(const Catalog& catalog, const Request& request, const s
   for (const Release& release : catalog.releases)
     if (release.package == request.package) versions[Version(release.version)] = release.version;
   if (versions.empty())
-    return fail("the catalog of {} has no releases of {}", catalog.date, request.package);
-  return fail("the catalog of {} has no {}; it has {} {} to {}", catalog.date, request.label(),
+    return fail("gpuwhy knows no releases of {}, as of {}", request.package, catalog.date);
+  return fail("gpuwhy knows no {}; as of {}, it knows {} {} to {}", request.label(), catalog.date,
               request.package, versions.begin()->second, versions.rbegin()->second);
 }
 

@@ -14,7 +14,8 @@ struct Choice {
 
 struct Selection {
   std::vector<Choice> choices;
-  Strings notes;  ///< why newer builds were passed over, and what upgrades would gain
+  Strings notes;
+  Strings background;  ///< why newer builds were passed over, and what upgrades would gain
   std::vector<Finding> findings;  ///< an error among them means that there is no plan
 };
 

@@ -51,14 +51,14 @@ std::vector<Evidence> overlap_evidence(const Case& c, const Overlap& overlap) {
   evidence.push_back(
       {strf("{} each list {}, with different contents", prose_list(overlap.distributions),
             library == overlap.files.end() ? overlap.files[0] : *library),
-       "their RECORD files"});
+       "their RECORD files", true});
   if (!overlap.on_disk.empty())
-    evidence.push_back({"the copy on disk is that of " + overlap.on_disk, "the file's size"});
+    evidence.push_back({"the copy on disk is that of " + overlap.on_disk, "the file's size", true});
   return evidence;
 }
 
 Remedy keep_only(const std::string& wanted, Strings all) {
-  return {strf("Remove them all, then install only {} again.", wanted),
+  return {strf("Remove them, then install only {} again.", wanted),
           change::Reinstall{std::move(all), {wanted}}};
 }
 

@@ -18,8 +18,7 @@ const Load* failed_load_of(const Case& c, const std::string& path) {
 std::string what_is_wrong(const Case& c, const Damage& damage) {
   const bool missing = damage.kind == Damage::Kind::missing;
   switch (damage.kind) {
-    case Damage::Kind::unrecorded:
-      return "no installer has recorded that it finished installing it";
+    case Damage::Kind::unrecorded: return "its installation never finished";
     case Damage::Kind::other_python:
       return strf("it was installed for {}, and the environment now has Python {}",
                   base_name(parent_of(damage.path)), c.build.python.version.value);
@@ -65,7 +64,7 @@ std::optional<Finding> finding_for(const Case& c, const Damage& damage) {
   finding.evidence = {{damage.kind <= Damage::Kind::cut_short
                            ? strf("{} lists it in its RECORD", damage.distribution)
                            : "it lies here",
-                       damage.path}};
+                       damage.path, true}};
   finding.remedy = repair(c, damage);
   return finding;
 }

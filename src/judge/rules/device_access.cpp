@@ -1,5 +1,5 @@
 // Whether this user, in this container or job, can open the GPU.
-#include "judge/launchers.h"
+#include "judge/advice/launchers.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
@@ -62,7 +62,7 @@ bool are_known(const Nodes& nodes) { return !nodes.empty() && !first_with(nodes,
 std::optional<Evidence> hidden_compute_node(const Case& c) {
   if (!c.on(Vendor::amd) || !c.gpu->devices.empty() || c.host.amd.hidden_nodes == 0 || is_masked(c))
     return std::nullopt;
-  return Evidence{"its compute node cannot be read", c.host.amd.cpu_nodes.source};
+  return Evidence{"the kernel hides the GPU from this process", c.host.amd.cpu_nodes.source};
 }
 
 Remedy pass_gpu_in(const Case& c) {
@@ -89,7 +89,7 @@ std::optional<Evidence> withheld_node(const Case& c, const Nodes& nodes) {
   if (c.host.system.jetson.known() || !are_known(nodes) || first_with(nodes, Access::denied))
     return std::nullopt;
   if (const DeviceNode* node = first_with(nodes, Access::blocked))
-    return Evidence{node->path + " is blocked by the device cgroup", node->path};
+    return Evidence{node->path + " is blocked for this container", node->path};
   if (const DeviceNode* node = first_with(nodes, Access::missing))
     return Evidence{node->path + " does not exist", "/dev"};
   return hidden_compute_node(c);
@@ -129,8 +129,8 @@ Remedy join_groups(std::string text, Strings groups) {
 }
 
 Finding denied(const Case& c, const Nodes& nodes) {
-  Finding finding{
-      .message = strf("this user may not open the {} GPU's device nodes", title(c.gpu->vendor))};
+  Finding finding{.message =
+                      strf("this user has no permission to use the {} GPU", title(c.gpu->vendor))};
   Strings groups;
   bool log_in_again = !c.host.system.container.known();
   for (const DeviceNode* node : nodes) {
@@ -142,7 +142,7 @@ Finding denied(const Case& c, const Nodes& nodes) {
   }
   if (groups.empty())
     finding.remedy = linux_steps(
-        "Have an administrator give the nodes a group that you are in, with a udev rule or, for "
+        "Have an administrator give those files a group that you are in, with a udev rule or, for "
         "NVIDIA, the module's NVreg_DeviceFileGID option.");
   else if (log_in_again)
     finding.remedy = linux_steps(
@@ -154,7 +154,7 @@ Finding denied(const Case& c, const Nodes& nodes) {
 }
 
 Finding blocked(Evidence evidence) {
-  return {.message = "a device cgroup keeps this process from the GPU",
+  return {.message = "this job or service was not given the GPU",
           .evidence = {std::move(evidence)},
           .remedy =
               linux_steps("Ask the scheduler for a GPU. With Slurm, add --gres=gpu:1 to the job.")};
@@ -166,9 +166,10 @@ Remedy make_nodes(const Case& c) {
         "In Windows, run 'wsl --update' and 'wsl --shutdown', and see that the distribution runs "
         "under WSL 2 with GPU support on.");
   if (c.on(Vendor::nvidia))
-    return linux_steps("Install nvidia-modprobe, or have root make the nodes after each boot.",
-                       {{"sudo", "nvidia-smi"}});
-  return linux_steps("Have udev make the nodes again. In a sandbox, pass them in.",
+    return linux_steps(
+        "Install nvidia-modprobe, or have root make the device files after each boot.",
+        {{"sudo", "nvidia-smi"}});
+  return linux_steps("Have udev make the device files again. In a sandbox, pass them in.",
                      {{"sudo", "udevadm", "trigger"}});
 }
 
@@ -190,14 +191,13 @@ std::optional<Finding> kept_from_user(const Case& c, const Nodes& nodes) {
 }
 
 Answer nodes_unknown(const Case& c) {
-  if (!c.symptom)
-    return not_captured(c, "/dev", "whether the GPU's device nodes can be opened is unknown");
+  if (!c.symptom) return not_captured(c, "/dev", "whether this user may use the GPU is unknown");
   const Strings groups = words(info_of(c.gpu->vendor).usual_groups, ",");
   if (groups.empty()) return unknown();
-  return possibly(
-      {.remedy = join_groups("Join the groups that usually own the device nodes, then log out and "
-                             "in again. A container needs --group-add for them.",
-                             groups)});
+  return possibly({.remedy = join_groups(
+                       "Join the groups that usually own the GPU's device files, then log out and "
+                       "in again. A container needs --group-add for them.",
+                       groups)});
 }
 
 Answer device_permission(const Case& c) {
@@ -214,7 +214,7 @@ Answer device_permission(const Case& c) {
   if (c.device || is_masked(c)) return refuted();
   // The rules on drivers and containers normally say why, and then this is not shown.
   return lacking(describe(*c.gpu) + " is not among the devices that a process would see",
-                 {c.gpu_evidence()}, "Run 'gpuwhy host' to see its driver and device nodes.");
+                 {c.gpu_evidence()}, "Run 'gpuwhy host' to see its driver and device files.");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Whether the NVIDIA driver is new enough for the build.
 #include "base/version.h"
+#include "judge/assumptions.h"
 #include "judge/engine.h"
 #include "judge/rules/rules.h"
 
@@ -14,7 +15,12 @@ bool older_than(const std::string& driver, const std::string& needed) {
   return have < Version(Version(needed).head(have.size()));
 }
 
-Remedy upgrade_or_replace(const Case& c, const std::string& needed) {
+Remedy upgrade_or_replace(const Case& c, std::string needed) {
+  // A driver that takes the build's CUDA may still be too old for its PTX, or for the GPU.
+  if (c.gpu->arch.known())
+    if (const Version all(driver_needed(c.catalog, c.package, c.gpu->arch.value));
+        all.part(0) > Version(needed).part(0))
+      needed = all.head(1);
   const int last = c.catalog.last_driver_branch_for(c.gpu->arch.value).value_or(INT32_MAX);
   const bool takes_12 = !older_than(c.driver_version().value, c.catalog.driver_for_cuda("12"));
   const SoftwareRow* row = c.row();
@@ -28,14 +34,14 @@ Remedy upgrade_or_replace(const Case& c, const std::string& needed) {
         "Upgrade the driver to {} or later, or give it an older CUDA to compile with.", needed));
   if (c.gpu->arch.known() && last < Version(needed).part(0))
     return replace_build(
-        strf("No driver after branch {} supports this GPU, so install an older build.", last));
+        strf("No driver after {} supports this GPU, so install an older build.", last));
   return replace_build(
       strf("Upgrade the driver{} to {} or later, or install a build for this driver.",
            c.host.system.wsl.is(true) ? " on Windows" : "", needed));
 }
 
 Evidence driver_evidence(const Fact<std::string>& driver) {
-  return {"the driver is " + driver.value, driver.source};
+  return {"the driver is " + driver.value, driver.source, true};
 }
 
 std::string newest_cuda(const Catalog& catalog) {
@@ -88,7 +94,7 @@ Answer against_own_cuda(const Case& c, const Fact<std::string>& driver) {
   const bool may_be_others = c.symptom && c.symptom->package.empty() && !c.has_files();
   if (!cuda.known() || may_be_others) return against_any_cuda(c, driver);
   if (needed.empty() && Version(cuda.value) > Version(newest_cuda(c.catalog)))
-    return lacking(strf("the catalog does not say which driver CUDA {} needs", cuda.value),
+    return lacking(strf("gpuwhy does not know which driver CUDA {} needs", cuda.value),
                    {c.backend_evidence(), driver_evidence(driver)}, kVerifyOrUpdate);
   return refuted();
 }
@@ -117,9 +123,8 @@ Answer against_own_ptx(const Case& c, const Coverage& coverage) {
                            coverage.library->path};
   const Version needed(c.catalog.driver_for_ptx(coverage.ptx_version));
   if (needed.empty())
-    return lacking(
-        strf("the catalog does not say which driver compiles PTX {}", coverage.ptx_version),
-        {relies_on}, kVerifyOrUpdate);
+    return lacking(strf("gpuwhy does not know which driver compiles PTX {}", coverage.ptx_version),
+                   {relies_on}, kVerifyOrUpdate);
   if (Version(driver.value).part(0) >= needed.part(0)) return unknown();
   return holds({.message = strf("driver {} cannot compile the PTX that {} relies on for this GPU",
                                 driver.value, describe(c.package)),

@@ -113,9 +113,9 @@ Answer by_symptom(const Case& c, const Arch& arch) {
 
 Answer not_listed(const Case& c) {
   if (c.build.kind == TargetKind::release)
-    return lacking(strf("the catalog does not list the GPUs that {} serves", describe(c.package)),
+    return lacking(strf("gpuwhy does not know which GPUs {} is built for", describe(c.package)),
                    {c.backend_evidence()}, "Install it, and run gpuwhy on that.");
-  return lacking(strf("the text does not list the GPUs that {} serves", describe(c.package)),
+  return lacking(strf("the text does not say which GPUs {} is built for", describe(c.package)),
                  {c.backend_evidence()}, "Run gpuwhy where it is installed.");
 }
 

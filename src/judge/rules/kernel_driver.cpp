@@ -1,4 +1,5 @@
 // Whether the vendor's kernel module drives the GPU.
+#include "base/version.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
@@ -74,9 +75,9 @@ Answer other_driver(const Case& c) {
 }
 
 Finding not_taken(const Case& c) {
-  return {.message = strf("the {} kernel module is loaded, but has not taken {}", module_name(c),
+  return {.message = strf("the {} kernel module is loaded, but is not driving {}", module_name(c),
                           describe(*c.gpu)),
-          .evidence = {c.gpu_evidence(), {"no driver is bound to it", c.gpu->kernel_driver.source}},
+          .evidence = {c.gpu_evidence(), {"no driver has claimed it", c.gpu->kernel_driver.source}},
           .remedy = linux_steps(
               "The kernel's log says why; usually the driver is too old or too new for this GPU, "
               "or its firmware is missing.",
@@ -126,7 +127,7 @@ bool lacks_compute_node(const Case& c) {
 
 std::vector<Evidence> compute_node_evidence(const Case& c) {
   return {{"amdgpu is bound to it", c.gpu->kernel_driver.source},
-          {"it has no compute node", c.host.amd.cpu_nodes.source}};
+          {"the kernel lists it for graphics only", c.host.amd.cpu_nodes.source}};
 }
 
 bool may_be_refused_for_atomics(const Case& c) {
@@ -135,7 +136,21 @@ bool may_be_refused_for_atomics(const Case& c) {
          !c.gpu->integrated.is(true);
 }
 
+/// A real machine shows whether its driver took the GPU; one that is only named may have dropped
+/// it.
+std::optional<Finding> dropped_by_driver(const Case& c) {
+  const Fact<std::string>& driver = c.host.nvidia.module.version;
+  if (!c.on(Vendor::nvidia) || !driver.source.is(Source::Kind::option) || !c.gpu->arch.known())
+    return std::nullopt;
+  const auto last = c.catalog.last_driver_branch_for(c.gpu->arch.value);
+  if (!last || Version(driver.value).part(0) <= *last) return std::nullopt;
+  return Finding{.message = strf("driver {} no longer supports {}", driver.value, describe(*c.gpu)),
+                 .evidence = {c.gpu_evidence()},
+                 .remedy = steps(strf("Use driver {} or older.", *last))};
+}
+
 Answer driver_not_loaded(const Case& c) {
+  if (auto finding = dropped_by_driver(c)) return holds(std::move(*finding));
   if (auto answer = without_module(c)) return *answer;
   const KernelModule& module = own_module(c);
   const Fact<std::string>& bound = c.gpu->kernel_driver;
@@ -152,7 +167,8 @@ Answer driver_not_loaded(const Case& c) {
   if (lacks_compute_node(c) && may_be_refused_for_atomics(c)) return inapplicable();
   if (lacks_compute_node(c))
     return holds(
-        {.message = strf("amdgpu drives {}, but its compute half (KFD) does not", describe(*c.gpu)),
+        {.message = strf("the amdgpu driver offers only graphics on {}, and no computing",
+                         describe(*c.gpu)),
          .evidence = compute_node_evidence(c),
          .remedy = linux_steps("Use a kernel that is newer than the GPU and was built with "
                                "CONFIG_HSA_AMD. The kernel's log says why it was skipped.",

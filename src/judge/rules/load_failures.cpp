@@ -13,14 +13,12 @@ const char* what_it_cannot(const Case& subject) {
 
 Remedy take_out_of(const Case& subject, const std::string& name, const Strings& removed,
                    const Strings& kept) {
-  const std::string text =
-      strf("Take {} out of {}, here and wherever it is set.",
-           removed[0].empty() ? "the empty entry" : prose_list(removed, 3), name);
+  const std::string text = strf(
+      "Take {} out of {}.", removed[0].empty() ? "the empty entry" : prose_list(removed, 3), name);
   // A pasted value may refer to variables, or be no path at all.
   if (!subject.has_files() && join(kept, "").find_first_of("$~`") != std::string::npos)
     return linux_steps(text);
-  return for_linux(kept.empty() ? unset_variable(text, name)
-                                : set_variable(text, name, join(kept, ":")));
+  return for_linux({text, change::DropFromPath{name, removed, kept}});
 }
 
 }  // namespace

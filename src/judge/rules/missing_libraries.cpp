@@ -8,8 +8,7 @@
 namespace gpuwhy {
 namespace {
 
-constexpr const char* kExtendSearchPath =
-    "Put its folder on the loader's search path, before the program starts.";
+constexpr const char* kExtendSearchPath = "Add its folder to LD_LIBRARY_PATH.";
 
 Strings names_of(const Loads& loads) {
   Strings names;
@@ -48,10 +47,10 @@ Missing missing_in(const Case& c) {
 }
 
 std::vector<Evidence> search_evidence(const Load& load) {
-  if (contains(load.soname, "/")) return {{"there is no such file", load.soname}};
+  if (contains(load.soname, "/")) return {{"there is no such file", load.soname, true}};
   std::vector<Evidence> evidence{
-      {load.soname + " is not on the loader's search path",
-       load.requester.empty() ? "the loader" : load.requester + ", which needs it"}};
+      {load.soname + " is not on the library search path",
+       load.requester.empty() ? "the loader" : load.requester + ", which needs it", true}};
   for (const Rejected& rejected : load.rejected)
     evidence.push_back({"a file of that name was passed over: " + rejected.reason, rejected.path});
   return evidence;
@@ -107,7 +106,7 @@ bool is_certainly_there(const Load& load) {
 }
 
 Answer told_out_of_reach(const Load& load) {
-  Finding finding{.message = load.soname + " is installed where the loader does not look"};
+  Finding finding{.message = load.soname + " is installed, but not on the library search path"};
   const Alternative* copy = suitable_alternative(load);
   if (!copy) return possibly(std::move(finding));
   const std::string folder = parent_of(copy->path);
@@ -126,9 +125,10 @@ Answer not_on_path(const Case& c) {
   const Loads& loads = missing.out_of_reach;
   if (loads.empty()) return refuted();
   Finding finding = load_finding(
-      c, *loads[0], is_or_are(names_of(loads)) + " installed where the loader does not look");
+      c, *loads[0], is_or_are(names_of(loads)) + " installed, but not on the library search path");
   finding.evidence = search_evidence(*loads[0]);
-  finding.evidence.push_back({"it is on disk", suitable_alternative(*loads[0])->path});
+  finding.evidence.push_back({"it is in " + parent_of(suitable_alternative(*loads[0])->path),
+                              suitable_alternative(*loads[0])->path});
   Strings folders;
   for (const Load* load : loads) add_once(folders, parent_of(suitable_alternative(*load)->path));
   finding.remedy = extend_search_path(kExtendSearchPath, folders);
@@ -284,12 +284,14 @@ Answer import_order(const Case& c) {
       {.severity = Severity::warning,
        .message =
            strf("{} finds its GPU libraries only after `{}`", c.package.installed_as(), code),
-       .evidence = {{is_or_are(names_of(ordered)) + " not on the loader's search path",
+       .evidence = {{is_or_are(names_of(ordered)) + " not on the library search path",
                      first.requester},
                     {strf("`{}` loads {} from where it is installed", code, first.soname),
                      first.winner}},
        .remedy = extend_search_path(
-           strf("Run `{}` before anything uses the GPU, or set the search path.", code), folders)});
+           strf("Run `{}` before anything uses the GPU, or add their folders to LD_LIBRARY_PATH.",
+                code),
+           folders)});
 }
 
 }  // namespace

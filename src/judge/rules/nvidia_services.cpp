@@ -34,7 +34,7 @@ Answer uvm_unavailable(const Case& c) {
   finding.evidence.push_back(
       {"nvidia-modprobe, which would make it, is not installed", driver.can_create_nodes.source});
   finding.remedy = linux_steps(
-      "Install nvidia-modprobe, which loads the module and makes the node for any user.",
+      "Install nvidia-modprobe, which loads the module and makes the device file for any user.",
       {{"sudo", "nvidia-modprobe", "-u", "-c", "0"}});
   return holds(std::move(finding));
 }

@@ -27,7 +27,7 @@ Remedy correct_override(const Case& c) {
   if (other && (c.gpu->integrated.is(true) || !can_exempt) &&
       !c.host.variables.contains("ROCR_VISIBLE_DEVICES"))
     return set_variable(
-        strf("Use only {}, which the override suits.", describe(c.host.gpus[other->gpu])),
+        strf("Use only {}, which the variable is right for.", describe(c.host.gpus[other->gpu])),
         shifts ? "ROCR_VISIBLE_DEVICES" : "HIP_VISIBLE_DEVICES", std::to_string(other->ordinal));
 
   const Arch& real = c.gpu->arch.value;
@@ -42,11 +42,12 @@ Remedy correct_override(const Case& c) {
   if (replaceable && target && (can_exempt || !mixed) && !coverage_of(c.package, real).served())
     for (const Arch& sibling : target->stand_ins)
       if (coverage_of(c.package, sibling).served())
-        return set_variable(strf("Name {}, whose code this GPU can run.", to_string(sibling)),
+        return set_variable(strf("Have it pass for {}, whose code it can run.", to_string(sibling)),
                             mixed ? own : name, override_spelling(sibling));
   if (other && c.gpu->arch.known() && can_exempt)
-    return set_variable("Exempt this GPU from the override.", own, override_spelling(real));
-  return unset_variable("Remove the override, here and wherever it is set.", name);
+    return set_variable("Give this GPU a variable of its own, with its real version.", own,
+                        override_spelling(real));
+  return unset_variable("Unset the variable.", name);
 }
 
 Answer unless_short_of_registers(const Case& c, const Arch& real, const Arch& claimed,

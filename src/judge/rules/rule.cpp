@@ -28,8 +28,9 @@ Answer lacking(std::string what, std::vector<Evidence> evidence, std::string set
 }
 
 Answer not_captured(const Case& subject, const std::string& area, std::string what) {
-  return lacking(std::move(what), {{area + " was not captured", subject.host.name}},
-                 "Run gpuwhy on that machine, or judge its snapshot from 'gpuwhy host --json'.");
+  return lacking(
+      std::move(what), {{area + " is not in the copy of the machine's files", subject.host.name}},
+      "Run gpuwhy on that machine, or give --host what 'gpuwhy host --json' prints there.");
 }
 
 Answer possibly(Finding draft) { return {.findings = {std::move(draft)}}; }

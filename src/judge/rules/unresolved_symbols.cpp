@@ -15,7 +15,7 @@ std::vector<Evidence> evidence_for(const Case& c, const Load& load) {
                         first.reason == Via::ld_library_path ? "its entry " + first.search_folder
                                                              : first.requester});
   if (const Alternative* better = suitable_alternative(load))
-    evidence.push_back({"another copy has all that is needed", better->path});
+    evidence.push_back({"the right one is " + better->path, better->path});
   return evidence;
 }
 

@@ -85,14 +85,16 @@ Answer cpu_only(const Case& c) {
   if (!c.backend.known() && c.has_files() && !is_fully_read(c.package)) return unknown();
   if (c.host.gpus.empty() && c.host.gpus_listed.is(true)) return inapplicable();
   if (!c.backend.known())
-    return lacking(strf("{} is not judged", describe(c.package)),
+    return lacking(strf("gpuwhy cannot tell which GPUs {} can use", describe(c.package)),
                    {{to_string(c.backend.source), c.package.path}},
                    "Try it with your own workload." + advice_of(c));
   if (!c.gpu || !c.package.parent.empty()) return inapplicable();
   if (c.backend.value != Backend::cpu || c.found_gpu()) return has_backend(c);
   if (!has(served_vendors(), c.gpu->vendor)) return unknown();
   Remedy remedy = build_for(*c.gpu);
-  if (!advice_of(c).empty()) remedy = steps(remedy.text + advice_of(c));
+  const Distribution* installed = c.build.distribution(c.package.installed_as());
+  const bool conda_has_one = installed && !installed->conda_name.empty();
+  if (!advice_of(c).empty() && !conda_has_one) remedy = steps(remedy.text + advice_of(c));
   return holds({.message = describe(c.package) + " is a CPU-only build",
                 .evidence = {c.backend_evidence(), c.gpu_evidence()},
                 .remedy = std::move(remedy)});

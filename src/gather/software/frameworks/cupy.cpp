@@ -47,7 +47,7 @@ void load_cuda_toolkit(const Survey& survey, Package& package, Importer& importe
   const int major = Version(package.runtime_version.value).part(0);
   const bool pathfinder = Version(package.version) >= Version("14.0.dev0");
   const std::string nvrtc = survey.catalog.cuda_soname("libnvrtc", major);
-  if (nvrtc.empty()) package.unfamiliar = "it does not show a CUDA version that the catalog knows";
+  if (nvrtc.empty()) package.unfamiliar = "it does not show a CUDA version that gpuwhy knows";
   // cuda-pathfinder settles for another major version, which may or may not serve.
   const bool has_other =
       pathfinder && std::ranges::any_of(std::array{12, 13}, [&](int other) {

@@ -72,7 +72,7 @@ void read_jax(Survey& survey) {
   add_library(survey, package, plugin, Role::primary);
   if (cuda) {
     if (survey.catalog.cuda_soname("libcudart", Version(flavour.substr(4)).part(0)).empty())
-      package.unfamiliar = "the catalog does not name the libraries of its CUDA version";
+      package.unfamiliar = "gpuwhy does not know the libraries of its CUDA version";
     package.runtime_version.set(flavour.substr(4), plugin);
     preload_wheels(survey, parent_of(plugin), importer);
   }

@@ -77,7 +77,7 @@ void read_tensorflow(Survey& survey) {
     importer.load_cudnn_parts();
     importer.refuse_older_cudnn(installed);
     if (survey.catalog.cuda_soname("libcudart", major).empty())
-      package.unfamiliar = "it does not name a CUDA version that the catalog knows";
+      package.unfamiliar = "it does not name a CUDA version that gpuwhy knows";
   }
   importer.finish();
 }

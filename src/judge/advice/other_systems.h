@@ -12,4 +12,9 @@ namespace gpuwhy {
 Fix fix_without_linux(const Catalog& catalog, const Finding& finding, const Host& host,
                       bool has_linux_files, const std::function<Fix(const Catalog&)>& fix_with);
 
+/// Where a text does not show its system: what is right on all of them, or else says which it is
+/// for.
+Fix fix_for_any_system(const Catalog& catalog, const Remedy& remedy,
+                       const std::function<Fix(const Catalog&)>& fix_with);
+
 }  // namespace gpuwhy

@@ -1,9 +1,8 @@
-#include "judge/advise_libraries.h"
-
+// Where missing CUDA, ROCm and system libraries come from.
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/version.h"
-#include "judge/launchers.h"
+#include "judge/advice/proposal.h"
 #include "judge/plan/changes.h"
 
 namespace gpuwhy {
@@ -61,13 +60,13 @@ Suppliers suppliers_of(const Catalog& catalog, const Strings& sonames, int cuda_
   return from;
 }
 
-Strings in_site_packages(const PythonEnvironment& python, Strings folders) {
-  const auto own = std::ranges::find_if(python.search_path, [&](const std::string& folder) {
-    return is_under(folder, python.prefix);
+/// Whether an installed wheel has lost one of the libraries, and an installer would take it for
+/// whole.
+bool has_lost(const Build& build, const std::string& wheel, const Strings& sonames) {
+  return std::ranges::any_of(build.loads, [&](const Load& load) {
+    return load.status == LoadStatus::missing && load.owner == wheel && has(sonames, load.soname) &&
+           std::ranges::none_of(load.alternatives, &Alternative::suitable);
   });
-  const std::string& site = own == python.search_path.end() ? python.search_path[0] : *own;
-  for (std::string& folder : folders) folder = path_join(site, folder);
-  return folders;
 }
 
 Strings not_on_disk(const Build& build, Strings sonames) {
@@ -80,30 +79,36 @@ Strings not_on_disk(const Build& build, Strings sonames) {
   return sonames;
 }
 
-Fix supply_cuda(const Catalog& catalog, const Strings& sonames, const Build& build,
-                const Package& package) {
+Fix supply_cuda(const Catalog& catalog, const Strings& sonames, const Package& package,
+                const Setting& setting) {
+  const Build& build = *setting.build;
   const int major = cuda_major_of(package, sonames);
   Suppliers from = suppliers_of(catalog, sonames, major);
-  const std::string text = strf("Install {} for CUDA {}.", prose_list(from.products), major);
+  const Suppliers absent = suppliers_of(catalog, not_on_disk(build, sonames), major);
+  const std::string text =
+      strf("Install {} for CUDA {}.",
+           prose_list(absent.products.empty() ? from.products : absent.products), major);
   Changes changes = changes_in(&build, std::nullopt);
   if (build.python.search_path.empty() || !changes.new_venv.empty() || major < 11 ||
       from.folders.empty())
     return {text};
   if (build.installer_of(package) == Installer::conda) {
     changes.conda_install = from.conda;
-    changes.conda_install.push_back(strf("cuda-version={}.*", major));
+    ask_conda_for_cuda(major, build, *setting.host, changes);
     return fix_from(text, changes);
   }
-  // The installer would take a wheel that has lost its files for complete.
-  for (const std::string& wheel : suppliers_of(catalog, not_on_disk(build, sonames), major).wheels)
-    if (build.distribution(wheel)) changes.remove.push_back(wheel);
+  for (const std::string& wheel : absent.wheels)
+    if (has_lost(build, wheel, sonames)) changes.remove.push_back(wheel);
   const std::string own = own_requirement(catalog, build, package, major);
-  changes.steps.push_back({"", own.empty() ? from.requirements : Strings{own}});
+  changes.steps.push_back({.index = own.empty() ? "" : index_of_installed(catalog, build, package),
+                           .requirements = own.empty() ? absent.requirements : Strings{own},
+                           .as_recorded = !own.empty() && !contains(own, "[")});
   Fix fix = fix_from(text, changes);
   if (!own.empty() && profile_of(package.framework).cuda_wheels.finds_them) return fix;
   if (!own.empty()) add_once(from.folders, "nvidia/cudnn/lib");
-  append(fix.commands,
-         write_down(extend_search_path("", in_site_packages(build.python, from.folders))).commands);
+  fix.add(write_down(extend_search_path("Add its folder to LD_LIBRARY_PATH.",
+                                        in_site_packages(build.python, from.folders)),
+                     setting));
   return fix;
 }
 
@@ -126,20 +131,15 @@ Fix supply_rocm(const Catalog& catalog, const Strings& sonames, const Package& p
       strf("Install ROCm{}{}, from AMD (https://rocm.docs.amd.com) or your distribution. This "
            "package does not bring it.",
            version, parts.empty() ? "" : ", with " + prose_list(parts))};
+  fix.place = Place::system;
   if (host.system.is_like("arch")) fix.commands.push_back(shell_line(on_arch));
   return fix;
 }
 
 }  // namespace
 
-Fix fix_from(std::string text, const Changes& changes) {
-  Fix fix{std::move(text)};
-  for (const Strings& command : commands_for(changes)) fix.commands.push_back(shell_line(command));
-  return fix;
-}
-
-Fix supply_libraries(const Catalog& catalog, const Strings& sonames, const Build& build,
-                     const Package& package, const Host& host) {
+Fix supply_libraries(const Catalog& catalog, const Strings& sonames, const Package& package,
+                     const Setting& setting) {
   Strings system;
   std::optional<Backend> backend;
   for (const std::string& soname : sonames) {
@@ -149,8 +149,8 @@ Fix supply_libraries(const Catalog& catalog, const Strings& sonames, const Build
       system.push_back(soname);
   }
   Fix fix;
-  if (backend == Backend::cuda) fix = supply_cuda(catalog, sonames, build, package);
-  if (backend == Backend::rocm) fix = supply_rocm(catalog, sonames, package, host);
+  if (backend == Backend::cuda) fix = supply_cuda(catalog, sonames, package, setting);
+  if (backend == Backend::rocm) fix = supply_rocm(catalog, sonames, package, *setting.host);
   if (!system.empty())
     fix.text += strf(
         "{} whatever provides {}; your distribution's package manager can search by file name.",

@@ -1,30 +1,33 @@
-#include "judge/advise_other_systems.h"
+#include "judge/advice/other_systems.h"
 
-#include "base/path.h"
 #include "catalog/messages.h"
+#include "catalog/releases.h"
 
 namespace gpuwhy {
 namespace {
 
-bool has_own_index(const Release& release) {
-  return profile_named(release.package).publishing.tags_versions;
+/// PyPI's torch is a CUDA build on Linux alone, and its own index has that for Windows too.
+Catalog with_own_indexes(const Catalog& catalog) {
+  Catalog named = catalog;
+  for (Release& release : named.releases) release = from_own_index(catalog, release);
+  return named;
 }
 
-/// PyTorch's index has its CUDA builds for Windows too, and PyPI has none of them.
 Catalog windows_catalog(const Catalog& catalog) {
-  Catalog windows = catalog;
+  Catalog windows = with_own_indexes(catalog);
   std::erase_if(windows.releases, [](const Release& release) {
     return release.backend == Backend::rocm ||
            !profile_named(release.package).publishing.on_windows;
   });
-  const auto cpu = std::ranges::find_if(windows.releases, [](const Release& release) {
-    return has_own_index(release) && release.index.ends_with("/cpu");
-  });
-  const std::string index(cpu == windows.releases.end() ? "" : before(cpu->index, "/cpu"));
-  for (Release& release : windows.releases)
-    if (has_own_index(release) && release.index.empty())
-      release.index = path_join(index, release.variant);
   return windows;
+}
+
+/// Windows' two shells take double quotes, as the others do.
+Fix for_any_shell(Fix fix) {
+  for (std::string& command : fix.commands)
+    if (command.find_first_of("$`\\\"") == std::string::npos)
+      command = replace_all(command, "'", "\"");
+  return fix;
 }
 
 /// The cause's own words for this system.
@@ -55,9 +58,18 @@ Fix fix_without_linux(const Catalog& catalog, const Finding& finding, const Host
   if (remedy.installs() && (!has_builds || has_linux_files)) return without_commands();
   Fix fix = remedy.installs() ? fix_with(windows_catalog(catalog)) : fix_with(catalog);
   if (remedy.installs() && fix.commands.empty()) return without_commands();
-  // Both of Windows' shells take double quotes.
-  if (is_windows(host))
-    for (std::string& command : fix.commands) command = replace_all(command, "'", "\"");
+  if (!is_windows(host)) return fix;
+  if (!fix.commands.empty() && fix.place == Place::shell) fix.place = Place::powershell;
+  return for_any_shell(std::move(fix));
+}
+
+Fix fix_for_any_system(const Catalog& catalog, const Remedy& remedy,
+                       const std::function<Fix(const Catalog&)>& fix_with) {
+  if (!remedy.linux_only)
+    return for_any_shell(remedy.installs() ? fix_with(with_own_indexes(catalog))
+                                           : fix_with(catalog));
+  Fix fix = fix_with(catalog);
+  if (!fix.commands.empty()) fix.add({"The commands are for Linux."});
   return fix;
 }
 

@@ -1,0 +1,14 @@
+// What changes an environment, or undoes a change: its activation, its project and its conda.
+#pragma once
+
+#include "gather/software/environment.h"
+
+namespace gpuwhy {
+
+/// Fills in the environment's activation, project and conda program, and gives the variables that
+/// its software would start with. `named_whole` is false where its Python is started by its path,
+/// which activates nothing.
+StringMap read_upkeep(const Tree& tree, Environment& environment, const StringMap& variables,
+                      bool named_whole);
+
+}  // namespace gpuwhy
