@@ -133,7 +133,9 @@ def test_onnxruntime_gpu_without_its_cuda_libraries(made):
 @ALL
 def test_onnxruntime_gpu_without_cudnn_loses_no_healthy_wheel(made):
     made.fill("onnxruntime-gpu[cuda]==1.22.0")
-    commands = expect(made, "library-missing", ORT, "cannot open shared object")
+    commands = expect(
+        made, "library-missing runtime-version-mismatch", ORT, "cannot open shared object"
+    )
     assert "uninstall" not in commands
 
 
@@ -187,14 +189,23 @@ def test_cublas_installed_but_not_on_the_path(made):
 
 @ALL
 def test_a_library_that_the_wheel_bundled_is_deleted(made):
-    next(site(made.fill("xgboost==3.5.0").prefix).glob("xgboost.libs/libgomp*")).unlink()
+    next(
+        site(made.with_python("3.12").fill("xgboost==3.5.0").prefix).glob("xgboost.libs/libgomp*")
+    ).unlink()
     expect(made, "library-missing install-damaged", "import xgboost", "libgomp")
 
 
 @ALL
 def test_xgboost_for_a_newer_driver(made):
     workload = "import xgboost; assert xgboost.build_info()['CUDA_VERSION'][0] == 12, 'not CUDA 12'"
-    expect(made.fill("xgboost==3.5.0"), "driver-too-old", workload, "not CUDA 12", None, "A100@550")
+    expect(
+        made.with_python("3.12").fill("xgboost==3.5.0"),
+        "driver-too-old",
+        workload,
+        "not CUDA 12",
+        None,
+        "A100@550",
+    )
 
 
 def test_vllm_moves_with_its_torch(made):
@@ -239,7 +250,7 @@ def test_truncated_library(made):
 
 @pytest.mark.parametrize("made", [Pip, Uv], indirect=True)
 def test_an_install_that_never_finished(made):
-    folder = site(made.fill("xgboost==3.5.0").prefix)
+    folder = site(made.with_python("3.12").fill("xgboost==3.5.0").prefix)
     for path in ("xgboost-3.5.0.dist-info/RECORD", "xgboost/core.py"):
         (folder / path).unlink()
     expect(made, "install-damaged", "import xgboost", "xgboost.core")
@@ -253,7 +264,7 @@ def test_an_install_that_never_finished(made):
 def test_condas_llama_cpp(made, build, code, failure, tmp_path):
     made.make(f"llama.cpp={build} python=3.12")
     workload = LINKS_CUDA_12.format(stub=stub_driver(tmp_path))
-    expect(made, code, workload, failure, None, "A100@550")
+    expect(made, code, workload, failure, None, "4090@550")
 
 
 @IN_CONDA

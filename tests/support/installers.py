@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from support.packages import CACHE, INSTALLER_VARIABLES, UV, install, make_conda
+from support.packages import CACHE, INSTALLER_VARIABLES, UV, install, make_conda, real
 from support.shells import shell
+from support.software import PYTHON
 
 
 class Uv:
@@ -19,9 +20,16 @@ class Uv:
     def __init__(self, folder):
         self.folder = folder
         self.prefix = folder / ".venv"
+        self.interpreter = sys.executable
+        self.version = PYTHON
+
+    def with_python(self, version):
+        self.version = version
+        self.interpreter = real(f"python-{version}") / "bin/python"
+        return self
 
     def create(self):
-        install(UV, "venv", "-q", "-p", sys.executable, self.prefix)
+        install(UV, "venv", "-q", "-p", self.interpreter, self.prefix)
 
     def fill(self, *requirements):
         """Whatever the installer, uv links them in from its cache, which takes no time."""
@@ -50,18 +58,17 @@ class Uv:
 
 class Pip(Uv):
     def create(self):
-        install(sys.executable, "-m", "venv", self.prefix)
+        install(self.interpreter, "-m", "venv", self.prefix)
 
 
 class Project(Uv):
     """`uv run` brings the environment back to what the project's files say."""
 
     def fill(self, *requirements):
-        version = f"{sys.version_info.major}.{sys.version_info.minor}"
         (self.folder / "pyproject.toml").write_text(
-            f'[project]\nname = "app"\nversion = "1"\nrequires-python = "=={version}.*"\n'
+            f'[project]\nname = "app"\nversion = "1"\nrequires-python = "=={self.version}.*"\n'
         )
-        install(UV, "add", "-q", "-p", sys.executable, "--project", self.folder, *requirements)
+        install(UV, "add", "-q", "-p", self.interpreter, "--project", self.folder, *requirements)
         return self
 
     def python(self, code):

@@ -40,6 +40,7 @@ struct Move {
   Build result;
   Strings labels;
   std::vector<const Package*> carried;  // their own requirements make them move too
+  Strings left_behind;                  // they came with an old build, and may not with the new
   Strings doubtful;                     // compiled against the old version, and silent about it
 };
 
@@ -64,10 +65,11 @@ Move move_of(const Catalog& catalog, const Plan& plan, const Build& build) {
     const bool comes_with_another = std::ranges::any_of(build.packages, [&](const Package& other) {
       return fresh.package(other.name) && requirement_on(other, package.installed_as());
     });
-    if (!parent || fresh.package(package.name) || tie == Tie::released_with || comes_with_another)
-      continue;
+    if (!parent || fresh.package(package.name) || tie == Tie::released_with) continue;
     const auto pin = requirement_on(package, parent->name);
-    if (pin && !satisfies(parent->version, pin->limits).value_or(true))
+    if (comes_with_another) {
+      if (tie == Tie::compiled_against) move.left_behind.push_back(package.installed_as());
+    } else if (pin && !satisfies(parent->version, pin->limits).value_or(true))
       move.carried.push_back(&package);
     else if (tie == Tie::compiled_against &&
              !Version(parent->version).shares(Version(build.package(package.parent)->version), 2))
@@ -99,6 +101,7 @@ class Replacer {
       plan = report.plans[0];
     }
     Move move = move_of(catalog_, *plan, build_);
+    append(plan->changes.remove, move.left_behind);
     Fix fix = fix_from(text, plan->changes);
     fix.add(
         {strf("The nearest that {} is {}.",
@@ -182,6 +185,21 @@ int newest_cuda_for(const Catalog& catalog, const Host& host) {
   return 0;
 }
 
+/// Its other builds have only PTX for the GPU too, from the last toolkit of their major version.
+bool needs_newer_driver(const Catalog& catalog, const Package& package, const Host& host,
+                        int major) {
+  Version needed;
+  for (const CudaToolkit& row : catalog.cuda_toolkits)
+    if (Version(row.cuda).part(0) == major) needed = Version(row.driver);
+  const Fact<std::string>& driver = host.nvidia.module.version;
+  return driver.known() && Version(driver.value).part(0) < needed.part(0) &&
+         std::ranges::any_of(
+             host.gpus,
+             [&](const Gpu& gpu) {
+               return coverage_of(package, gpu.arch.value).kind == Coverage::Kind::jit;
+             });
+}
+
 /// conda-forge names the builds of one package for their back ends, whether the catalog has it or
 /// not.
 std::optional<Fix> other_conda_build(const Catalog& catalog, const std::string& text,
@@ -193,7 +211,8 @@ std::optional<Fix> other_conda_build(const Catalog& catalog, const std::string& 
     const Distribution* installed = build.distribution(package->installed_as());
     const bool has_it = package->backend.is(Backend::cuda) &&
                         Version(package->runtime_version.value).part(0) == major;
-    if (installed && !installed->conda_name.empty() && !has_it)
+    if (installed && !installed->conda_name.empty() && !has_it &&
+        !needs_newer_driver(catalog, *package, *origin.host, major))
       changes.conda_install.push_back(installed->conda_name + "=*=cuda*");
   }
   if (major == 0 || changes.conda_install.empty()) return std::nullopt;
