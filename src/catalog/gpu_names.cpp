@@ -20,6 +20,7 @@ Strings tokens_of(std::string_view name) {
 
 /// True if the tokens from `start` describe only the board: "SXM4-80GB", "Laptop", "Max-Q".
 bool is_board_detail(const Strings& tokens, size_t start) {
+  if (tokens.back() == "max") return false;  // Apple's "M4 Max" is no Tesla M4
   return std::all_of(
       tokens.begin() + static_cast<std::ptrdiff_t>(start), tokens.end(),
       [](const std::string& token) {

@@ -15,12 +15,15 @@ namespace {
 class Collector {
  public:
   void add(const Finding& finding, const Origin& origin, const Package* package, int result) {
-    // What to install depends on the environment and the machine; other remedies do not.
+    // What to install depends on the environment and the machine, and a variable may be kept in
+    // the environment. Other remedies depend on neither.
     const bool installs = finding.remedy.installs();
-    const auto [slot, added] =
-        index_.try_emplace({finding.code, finding.message, finding.remedy.identity(),
-                            installs ? origin.build : nullptr, installs ? origin.host : nullptr},
-                           findings_.size());
+    const bool is_kept = !variables_of(finding.remedy.change).empty() &&
+                         !origin.build->python.activation.script.empty();
+    const auto [slot, added] = index_.try_emplace(
+        {finding.code, finding.message, finding.remedy.identity(),
+         installs || is_kept ? origin.build : nullptr, installs ? origin.host : nullptr},
+        findings_.size());
     if (added) {
       findings_.push_back(finding);
       origins_.push_back(origin);

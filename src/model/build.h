@@ -124,7 +124,7 @@ struct Image {
 /// The scripts that activate an environment, as far as they set variables that bear on GPUs.
 struct Activation {
   std::string script;  ///< where a line can be added; empty if this user may not write there
-  Strings lines;       ///< the scripts' own, which are not saved
+  Strings lines;       ///< the scripts' own that no later one undoes; not saved
   StringMap sets;      ///< only those that is_device_variable() allows, as for the next
   Strings unsets;
   bool assumed = false;  ///< it was not active, and has been read as if it were
@@ -138,6 +138,7 @@ struct UvProject {
   bool has_settings = false;    ///< a [tool.uv] table
   bool can_exclude = true;      ///< its uv knows exclude-dependencies
   bool has_exclusions = false;  ///< that list or, for an older uv, override-dependencies
+  std::string obstacle;         ///< why its file cannot be edited safely; it follows "as"
 };
 
 struct PythonEnvironment {

@@ -205,6 +205,7 @@ void fields(V& v, Is<UvProject> auto& x) {
   v("has_settings", x.has_settings);
   v("can_exclude", x.can_exclude);
   v("has_exclusions", x.has_exclusions);
+  if (!kWriting<V> || !x.obstacle.empty()) v("obstacle", x.obstacle);
 }
 
 template <class V>

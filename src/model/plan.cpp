@@ -21,9 +21,15 @@ std::string exclusion_script(const UvProject& project, const Strings& names) {
         string_for_sed(name + (project.can_exclude ? "" : R"(; sys_platform == "never")")));
   const char* key = project.can_exclude ? "exclude-dependencies" : "override-dependencies";
   const std::string list = join(entries, ", ");
-  if (project.has_exclusions) return strf(R"(s/^{} *= *\[/&{}, /)", key, list);
-  return strf(R"({}{} = [{}])", project.has_settings ? R"(/^\[tool.uv\]/a )" : R"($a [tool.uv]\n)",
-              key, list);
+  if (project.has_exclusions) return strf(R"(s/\n\s*{}\s*=\s*\[/&{}, /)", key, list);
+  return strf(R"(/\n\s*{0}/!s/{1}\n{0} = [{2}]{3}/)", key,
+              project.has_settings ? R"((^|\n)\s*\[ *tool.uv *\][^\n]*/&)" : R"($/\n[tool.uv])",
+              list, project.has_settings ? "" : R"(\n)");
+}
+
+std::string index_script(const std::string& url) {
+  return strf(R"(/name = {0}/!s/$/\n[[tool.uv.index]]\nname = {0}\nurl = {1}\nexplicit = true\n/)",
+              string_for_sed(index_name(url)), string_for_sed(url));
 }
 
 /// One with an index only edits the file: in the command's own resolution, that index would supply
@@ -75,11 +81,11 @@ std::vector<Strings> project_edits(const Changes& changes) {
   for (const InstallStep& step : changes.steps)
     if (changes_project(step) && !step.index.empty() && !contains(step.index, "rocm") &&
         !has(project.indexes, index_name(step.index)))
-      add_once(scripts, strf(R"($a [[tool.uv.index]]\nname = "{}"\nurl = "{}"\nexplicit = true)",
-                             index_name(step.index), step.index));
+      add_once(scripts, index_script(step.index));
   std::vector<Strings> commands;
+  // Each script sees the whole file, so that running it again adds no second table or key.
   for (const std::string& script : scripts)
-    commands.push_back({"sed", "-i", script, path_join(project.folder, "pyproject.toml")});
+    commands.push_back({"sed", "-zEi", script, path_join(project.folder, "pyproject.toml")});
   return commands;
 }
 
@@ -91,7 +97,10 @@ std::vector<Strings> commands_for(const Changes& changes) {
     commands.push_back(std::move(command));
   };
   if (!changes.new_venv.empty())
-    commands.push_back({changes.base_python, "-m", "venv", changes.new_venv});
+    commands.push_back(
+        changes.installer == Installer::uv
+            ? Strings{"uv", "venv", "--python", changes.base_python, changes.new_venv}
+            : Strings{changes.base_python, "-m", "venv", changes.new_venv});
   add({changes.conda_program, "remove", "-y", "-p", changes.conda_prefix}, changes.conda_remove);
   Strings conda{changes.conda_program, "install", "-y",         "-p",
                 changes.conda_prefix,  "-c",      "conda-forge"};

@@ -35,8 +35,9 @@ struct Changes {
   Strings conda_remove;
   Strings conda_install;
   std::optional<UvProject> project;  ///< whose file has to change, or `uv run` would undo the rest
-  bool names_indexes = false;        ///< even for a build that PyPI has
-  Strings exclude;                   ///< those of `remove` that nothing may bring back
+  std::string caution;  ///< where that file cannot be edited safely, and so `project` is empty
+  bool names_indexes = false;  ///< even for a build that PyPI has
+  Strings exclude;             ///< those of `remove` that nothing may bring back
   Strings remove;
   std::vector<InstallStep> steps;
 };

@@ -13,6 +13,8 @@ Strings variables_of(const Change& change) {
   return names;
 }
 
+std::string separators_of(std::string_view name) { return name == "LD_PRELOAD" ? ": " : ":;"; }
+
 void change_variables(const Change& change, StringMap& variables) {
   using namespace change;
   if (const auto* set = std::get_if<SetVariables>(&change))
@@ -25,7 +27,8 @@ void change_variables(const Change& change, StringMap& variables) {
   }
   if (const auto* drop = std::get_if<DropFromPath>(&change)) {
     Strings kept;
-    const std::string old = lookup(variables, drop->variable);
+    const std::string old = replace_all(lookup(variables, drop->variable),
+                                        separators_of(drop->variable).substr(1), ":");
     for (const std::string_view entry : split(old, ':'))
       if (!has(drop->entries, entry)) kept.emplace_back(entry);
     variables[drop->variable] = join(kept, ":");

@@ -70,6 +70,8 @@ using Change = std::variant<std::monostate, change::SetVariables, change::UnsetV
 
 /// Those that it sets or unsets.
 Strings variables_of(const Change& change);
+/// The two characters at which the loader splits one of its variables.
+std::string separators_of(std::string_view name);
 void change_variables(const Change& change, StringMap& variables);
 
 struct Remedy {

@@ -1,7 +1,9 @@
 #include "model/variable_lines.h"
 
+#include <re2/re2.h>
 #include "base/escape.h"
 #include "base/format.h"
+#include "model/host.h"
 
 namespace gpuwhy {
 namespace {
@@ -9,7 +11,7 @@ namespace {
 constexpr std::string_view kFilterEnd = R"sh( | paste -sd:)")sh";
 
 std::string filter_start(const std::string& name) {
-  return strf(R"sh("$(printenv {} | tr : "\n" | grep -vxF)sh", name);
+  return strf(R"sh("$(printenv {} | tr "{}" "\n" | grep -vxF)sh", name, separators_of(name));
 }
 
 std::string take_name(std::string_view& text) {
@@ -113,21 +115,32 @@ Strings VariableScript::follow(std::string_view line) {
   if (take(line, "unset ")) {
     Strings names = words(before(line, "#"));
     change_variables(change::UnsetVariables{names}, variables_);
+    for (const std::string& name : names) untold_.erase(name);
     return names;
   }
   const bool exports = take(line, "export ");
   Strings names;
   for (std::string name = take_name(line); take(line, "="); name = take_name(line)) {
     if (follow_filter(name, line)) return {name};
+    const std::string_view written = line;
     const auto value = word(line, " \t;", false);
-    if (!value) {
+    // A scheduler may set what a mask is made from.
+    if (!value ||
+        (value->empty() && is_device_variable(name) && contains(before(written, " "), "$"))) {
       untold_.insert(name);
       break;
     }
+    untold_.erase(name);
     if (exports || variables_.contains(name)) names.push_back(name);
     variables_[name] = *value;
     line = trim(line);
   }
+  // What is left of the line may change a variable too, as in "test && export NAME=value".
+  const std::string rest(before(line, "#"));
+  re2::StringPiece left(rest);
+  for (std::string name;
+       RE2::FindAndConsume(&left, R"((?:^|\s)(?:unset +|export +|)([A-Z_]+)(?:=|\s*$))", &name);)
+    untold_.insert(name);
   return names;
 }
 

@@ -21,6 +21,8 @@ class VariableScript {
   /// The names that the line exports or unsets. One whose value takes a command to tell is left
   /// as it was.
   Strings follow(std::string_view line);
+  /// Its value depends on a command, a condition, or a variable that is set only somewhere else.
+  bool is_untold(const std::string& name) const { return untold_.contains(name); }
   const StringMap& variables() const { return variables_; }
 
  private:

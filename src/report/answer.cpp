@@ -1,5 +1,6 @@
 #include "report/answer.h"
 
+#include <set>
 #include "base/format.h"
 
 namespace gpuwhy {
@@ -19,6 +20,16 @@ const Evidence* telling_evidence(const Finding& finding) {
       chosen = &evidence;
   }
   return chosen;
+}
+
+/// Without those that an earlier one's commands cure.
+Shown still_to_mend(Shown findings) {
+  bool has_commands = false;
+  std::erase_if(findings, [&](const Finding* finding) {
+    return std::exchange(has_commands, has_commands || !finding->fix.commands.empty()) &&
+           finding->mended_by_earlier;
+  });
+  return findings;
 }
 
 }  // namespace
@@ -44,21 +55,28 @@ void show_cause(Page& page, const Finding& finding) {
   if (const Evidence* evidence = telling_evidence(finding)) page.line("  " + evidence->fact);
 }
 
-void show_fix(Page& page, const Fix& fix) {
+void show_fix(Page& page, const Fix& fix, const std::string& lead) {
   if (fix.text.empty() && fix.commands.empty()) return;
-  page.gap().paragraph("Fix: ", fix.text.empty() ? "Run this." : fix.text);
+  page.gap().paragraph(lead, fix.text.empty() ? "Run this." : fix.text);
   for (const std::string& command : fix.commands) page.put("    ").line(command, Tone::strong);
 }
 
-void show_faults(Page& page, const Shown& findings) {
-  Fix all;
+void show_causes(Page& page, const Shown& findings) {
   if (!findings.empty()) page.gap();
-  for (const Finding* finding : findings) {
-    if (finding->mended_by_earlier && !all.commands.empty()) continue;
-    show_cause(page, *finding);
-    all.add(finding->fix);
-  }
-  show_fix(page, all);
+  std::set<std::string> said;
+  for (const Finding* finding : still_to_mend(findings))
+    if (said.insert(finding->message).second) show_cause(page, *finding);
+}
+
+Fix joint_fix(const Shown& findings) {
+  Fix all;
+  for (const Finding* finding : still_to_mend(findings)) all.add(finding->fix);
+  return all;
+}
+
+void show_faults(Page& page, const Shown& findings) {
+  show_causes(page, findings);
+  show_fix(page, joint_fix(findings));
 }
 
 void show_own_fix(Page& page, const Finding& finding) {

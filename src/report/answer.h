@@ -16,9 +16,11 @@ void show_verdict(Page& page, Verdict verdict, std::string_view sentence);
 void show_message(Page& page, const Finding& finding);
 /// The message, and the one fact that adds most to it.
 void show_cause(Page& page, const Finding& finding);
-void show_fix(Page& page, const Fix& fix);
+void show_fix(Page& page, const Fix& fix, const std::string& lead = "Fix: ");
 /// The causes, then one fix for them all.
 void show_faults(Page& page, const Shown& findings);
+void show_causes(Page& page, const Shown& findings);
+Fix joint_fix(const Shown& findings);
 /// Under a finding that has a fix of its own.
 void show_own_fix(Page& page, const Finding& finding);
 /// With its evidence, their sources and its own fix.

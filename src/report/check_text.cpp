@@ -33,6 +33,34 @@ Shown in_view(const CheckReport& report) {
   return shown;
 }
 
+/// One for each target on each machine, as one's commands may undo another's. Like ones are joined.
+void show_fixes(Page& page, const CheckReport& report, const Shown& shown) {
+  const bool targets = varies(report, &CheckResult::target);
+  const bool hosts = varies(report, &CheckResult::host);
+  std::map<std::string, Shown> by_owner;
+  Strings owners;
+  for (const Finding* finding : shown)
+    for (const int id : finding->results) {
+      const CheckResult& result = report.results.at(static_cast<size_t>(id));
+      const std::string owner = strf("{}{}{}", targets ? result.target : "",
+                                     targets && hosts ? " on " : "", hosts ? result.host : "");
+      if (!by_owner.contains(owner)) owners.push_back(owner);
+      add_once(by_owner[owner], finding);
+    }
+  std::vector<std::pair<Fix, Strings>> fixes;
+  for (const std::string& owner : owners) {
+    const Fix fix = joint_fix(by_owner[owner]);
+    auto same = std::ranges::find_if(fixes, [&](const auto& other) {
+      return other.first.commands == fix.commands &&
+             (!fix.commands.empty() || other.first.text == fix.text);
+    });
+    if (same == fixes.end()) same = fixes.insert(same, {fix, {}});
+    same->second.push_back(owner);
+  }
+  for (const auto& [fix, whose] : fixes)
+    show_fix(page, fix, fixes.size() > 1 ? strf("Fix for {}: ", prose_list(whose, 3)) : "Fix: ");
+}
+
 /// For each package, on each kind of GPU.
 void show_stages(Page& page, const CheckReport& report) {
   std::vector<Strings> rows{{"", "verdict"}};
@@ -85,7 +113,8 @@ void show_check(Page& page, const CheckReport& report, const std::vector<Build>&
     for (const Finding& finding : report.findings) show_in_full(page, finding);
   } else if (report.verdict <= Verdict::unknown) {
     if (!report.staleness.empty()) page.line(report.staleness, Tone::caution);
-    show_faults(page, shown);
+    show_causes(page, shown);
+    show_fixes(page, report, shown);
   } else if (strict) {
     return show_conclusion(page, report, builds, show_findings(page, report.findings));
   } else {

@@ -65,11 +65,18 @@ std::vector<GpuRow> rows_of(const CheckReport& report) {
 /// "the NVIDIA T4 (sm_75) and 8 x NVIDIA H100 (sm_90)"; empty if there is no GPU.
 std::string gpus_with(const std::vector<GpuRow>& rows, Verdict verdict) {
   Strings names;
-  for (const GpuRow& row : rows)
-    if (row.verdict == verdict && !row.name.empty())
-      add_once(names,
-               row.indexes.size() > 1 ? strf("{} x {}", row.indexes.size(), row.name) : row.name);
-  return names.empty() ? "" : "the " + prose_list(names, kMostNamed);
+  for (const GpuRow& row : rows) {
+    if (row.verdict != verdict || row.name.empty()) continue;
+    const bool differs_elsewhere = std::ranges::any_of(rows, [&](const GpuRow& other) {
+      return other.name == row.name && other.target == row.target && other.host != row.host &&
+             other.verdict != verdict;
+    });
+    add_once(names,
+             (row.indexes.size() > 1 ? strf("{} x {}", row.indexes.size(), row.name) : row.name) +
+                 (differs_elsewhere ? " on " + row.host : ""));
+  }
+  if (names.empty()) return "";
+  return (is_digit(names[0][0]) ? "" : "the ") + prose_list(names, kMostNamed);
 }
 
 std::string conditions_of(const CheckReport& report, const std::vector<GpuRow>& rows) {
@@ -138,9 +145,11 @@ std::string subjects_with(const CheckReport& report, Verdict verdict) {
   Strings leading;
   for (const CheckResult& result : report.results) {
     if (!decides(result, verdict)) continue;
-    const std::string label(targets || result.package.empty()
-                                ? result.target
-                                : std::string(trim(result.package + " " + result.version)));
+    std::string label(trim(result.package + " " + result.version));
+    if (label.empty() || (targets && contains(result.target, "==")))
+      label = result.target;
+    else if (targets)
+      label += " in " + result.target;
     add_once(all, label);
     if (result.spoken_for_by.empty() || !packages.contains(result.spoken_for_by))
       add_once(leading, label);

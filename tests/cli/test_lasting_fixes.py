@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -101,7 +102,7 @@ def test_an_entry_is_taken_off_the_path_of_every_later_shell(env, tmp_path, prog
     env.add_torch(needs=[user])
     assert in_new_shell(env, loads_torch(env), LD_LIBRARY_PATH=wrong).returncode != 0
     apply_printed(env, *A100, program=program, LD_LIBRARY_PATH=wrong)
-    later = {"LD_LIBRARY_PATH": f"/a:{wrong}:/b"}
+    later = {"LD_LIBRARY_PATH": f"/a;{wrong}:/b"}
     done = in_new_shell(env, loads_torch(env), "printenv LD_LIBRARY_PATH", program=program, **later)
     assert done.stdout == "/a:/b\n", done.stderr
     assert check(env.path, *A100, env=later)["verdict"] == "runs"
@@ -269,7 +270,7 @@ def test_a_uv_project_keeps_another_index_through_uv_run(tmp_path, settings):
 
     arguments = (project / ".venv", "--gpu", "GTX 1080", "--catalog", tmp_path / "catalog")
     fix = fix_of(check(*arguments, env=variables), "cpu-only-build")
-    done = shell(*fix["commands"], env=variables)
+    done = shell(*fix["commands"], *fix["commands"], env=variables)  # as after a failed download
     assert (fix["place"], done.returncode) == ("project", 0), done.stderr
     after = shell("uv sync", "uv pip freeze", env=variables, cwd=project)
     assert after.stdout.split() == ["helper==2", "torch==2.10.0+cu126"], after.stderr
@@ -291,3 +292,102 @@ def test_an_interrupted_apply_says_so_and_can_be_finished(tmp_path):
         assert "may be incomplete, so run the same command again" in apply.stderr.read()
     assert codes(check(venv, *A100)) == ["install-damaged"]
     assert run(*arguments, env=variables).stdout.startswith("runs: torch")
+
+
+def project_with(tmp_path, text):
+    env = Environment(tmp_path / "app/.venv")
+    config = env.path / "pyvenv.cfg"
+    config.write_text(config.read_text() + "uv = 0.9.9\n")
+    write(tmp_path / "app/uv.lock", "")
+    return env, write(tmp_path / "app/pyproject.toml", text)
+
+
+PROJECT = '[project]\nname = "app"\n'
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "",
+        "  [tool.uv]\n  package = false",
+        "# [tool.uv]\n[ tool.uv ] # mine\n",
+        "[tool.uv]\n  exclude-dependencies = [\n'foo']\n",
+        "[tool.uv.sources]\nx = { index = 'y' }\n",
+    ],
+)
+def test_an_exclusion_fits_the_projects_file_and_can_be_repeated(tmp_path, settings):
+    env, file = project_with(tmp_path, PROJECT + settings)
+    for name, code in (("onnxruntime_gpu", fatbin(80)), ("onnxruntime", None)):
+        capi = env.site / "onnxruntime/capi"
+        write(capi / "build_and_package_info.py", f"package_name = '{name}'")
+        library(capi / "onnxruntime_pybind11_state.so", source=f"char a[{len(name)}000] = {{1}};")
+        if code:
+            library(capi / "libonnxruntime_providers_cuda.so", code)
+        env.register(name, "1.22.0", "onnxruntime")
+    edit = fix_of(check(env.path, *A100), "conflicting-packages")["commands"][0]
+    assert shell(edit, edit).returncode == 0
+    assert "onnxruntime" in tomllib.loads(file.read_text())["tool"]["uv"]["exclude-dependencies"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PROJECT + "[tool.uv]\nindex = [{ name = 'a', url = 'b' }]",
+        PROJECT + "[tool]\nuv.package = false",
+        PROJECT + "[tool.uv.sources]\ntorch = [{ index = 'a', extra = 'cpu' }]",
+        "[tool.uv.workspace]\nmembers = ['a']",
+    ],
+)
+def test_a_projects_file_that_an_edit_would_harm_is_left_alone(tmp_path, text):
+    env, _ = project_with(tmp_path, text)
+    env.add_torch("2.10.0+cpu")
+    fix = fix_of(check(env.path, "--gpu", "1080"), "cpu-only-build")
+    assert "uv run undoes this" in fix["text"]
+    assert all(command.startswith("uv pip") for command in fix["commands"])
+
+
+def test_machines_that_no_one_build_serves_get_an_environment_each(plain):
+    plain.add_torch("2.10.0+cpu")
+    answer = run("check", plain.path, "--gpu", "T4", "--gpu", "gfx1100").stdout
+    assert re.findall(r"^Fix for (\S+):", answer, re.M) == ["T4", "gfx1100"]
+    assert answer.count("error[") == 1
+    made = re.findall(r"-m venv (\S+)", answer)
+    assert len(set(made)) == 2
+    assert re.findall(r"(\S+)/bin/python -m pip", answer) == made
+
+
+def test_each_environment_is_mended_even_where_its_script_has_no_last_newline(tmp_path):
+    envs = [Environment(tmp_path / name) for name in "ab"]
+    for env in envs:
+        env.add_torch("2.10.0+rocm7.1", bundle("gfx1030"))
+        write(env.path / "bin/activate", "export HF_HOME=/data")
+    answer = run("check", *(env.path for env in envs), "--gpu", "gfx1031").stdout
+    assert shell(*printed_commands(answer)).returncode == 0
+    for env in envs:
+        shown = in_new_shell(env, "printenv HF_HOME HSA_OVERRIDE_GFX_VERSION").stdout
+        assert shown == "/data\n10.3.0\n"
+
+
+def test_a_line_that_a_later_one_undid_is_added_again(plain):
+    plain.add_torch("2.10.0+rocm7.1", bundle("gfx1030", "gfx1100"))
+    for gpu in ("gfx1031", "gfx1100", "gfx1031"):
+        apply_printed(plain, "--gpu", gpu)
+        assert check(plain.path, "--gpu", gpu)["verdict"] == "runs"
+
+
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        ("export M=", "fails"),
+        ("export M=$(echo 0)\nexport M=-1 # M=0", "fails"),
+        ("export M=$SLURM_LOCALID", "runs"),
+        ("export M=-1\nexport M=$(echo 0)", "runs"),
+        ("export M=-1\n[ -e /dev/nvidia0 ] && export M=0", "runs"),
+        ("export M=-1\n[ -e /dev/nvidia0 ] && unset M", "runs"),
+        ('if [ -n "$CI" ]; then\nexport M=\nfi > /dev/null', "runs"),
+    ],
+)
+def test_a_mask_that_cannot_be_worked_out_is_no_fault(plain, lines, verdict):
+    plain.add_torch()
+    write(plain.path / "bin/activate", re.sub(r"\bM\b", "CUDA_VISIBLE_DEVICES", lines))
+    assert check(plain.path, *A100)["verdict"] == verdict

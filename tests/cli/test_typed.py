@@ -48,6 +48,7 @@ def test_a_gpus_name(typed, expected):
         "RTX 6000 Rubin",
         "Intel Arc A40",
         "Apple M4",
+        "M4 Max",
         "RTX 7090",
         "ASUS TUF",
         "0x H100",

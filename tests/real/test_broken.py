@@ -132,7 +132,7 @@ def test_onnxruntime_gpu_without_its_cuda_libraries(made):
 
 @ALL
 def test_onnxruntime_gpu_without_cudnn_loses_no_healthy_wheel(made):
-    made.fill("onnxruntime-gpu[cuda]==1.22.0")
+    made.fill("onnxruntime-gpu[cuda]==1.23.2")  # with no driver, 1.22.0 crashes even when whole
     commands = expect(
         made, "library-missing runtime-version-mismatch", ORT, "cannot open shared object"
     )
@@ -251,8 +251,8 @@ def test_truncated_library(made):
 @pytest.mark.parametrize("made", [Pip, Uv], indirect=True)
 def test_an_install_that_never_finished(made):
     folder = site(made.with_python("3.12").fill("xgboost==3.5.0").prefix)
-    for path in ("xgboost-3.5.0.dist-info/RECORD", "xgboost/core.py"):
-        (folder / path).unlink()
+    for path in ("xgboost-*/RECORD", "xgboost-*/INSTALLER", "xgboost/core.py"):
+        next(folder.glob(path)).unlink()
     expect(made, "install-damaged", "import xgboost", "xgboost.core")
 
 
@@ -274,7 +274,7 @@ import lightgbm, numpy
 try: lightgbm.train({"device": "cuda"}, lightgbm.Dataset(numpy.eye(99), numpy.arange(99)))
 except lightgbm.basic.LightGBMError as error: assert "not enabled" not in str(error), error
 """
-    made.make("lightgbm=4.4.0=cpu* python=3.11 numpy=1")
+    made.make("lightgbm=4.6.0=cpu* python=3.11")
     expect(made, "cpu-only-build", workload, "not enabled", None, "A100@550")
 
 

@@ -1,5 +1,7 @@
 #include "gather/software/upkeep.h"
 
+#include <re2/re2.h>
+#include "base/format.h"
 #include "base/path.h"
 #include "base/version.h"
 #include "model/variable_lines.h"
@@ -17,7 +19,10 @@ Strings unconditional_lines(const std::string& script) {
         !starts_with_any(line, {" ", "\t"}))
       return {};
     lines.emplace_back(trim(line));
-    if (!parts.empty() && one_of(parts.back(), {"fi", "esac", "done", "}"})) lines.clear();
+    const auto closes = [](const std::string& part) {
+      return one_of(part, {"fi", "esac", "done", "}"});
+    };
+    if (!parts.empty() && (closes(parts[0]) || closes(parts.back()))) lines.clear();
   }
   return lines;
 }
@@ -46,11 +51,16 @@ StringMap read_activation(const Tree& tree, Environment& environment, StringMap 
   Strings changed;
   for (const std::string& path : scripts)
     for (const std::string& line : unconditional_lines(tree.text(path)))
-      for (const std::string& name : script.follow(line))
-        if (bears_on_gpus(name)) {
-          add_once(changed, name);
-          add_once(activation.lines, line);
-        }
+      for (const std::string& name : script.follow(line)) {
+        if (!bears_on_gpus(name)) continue;
+        add_once(changed, name);
+        const bool builds_on_it = line.find(name) != line.rfind(name);
+        if (!builds_on_it)
+          std::erase_if(activation.lines,
+                        [&](const std::string& earlier) { return contains(earlier, name); });
+        add_once(activation.lines, line);
+      }
+  std::erase_if(changed, [&](const std::string& name) { return script.is_untold(name); });
   if (!is_active && !named_whole) return variables;
 
   activation.assumed = !is_active && !changed.empty();
@@ -76,16 +86,29 @@ std::optional<UvProject> read_uv_project(const Tree& tree, const std::string& pr
   const char* list = project.can_exclude ? "exclude-dependencies" : "override-dependencies";
   Strings tables{""};
   for (const std::string& line : words(tree.text(project.folder + "/pyproject.toml"), "\r\n")) {
-    const std::string_view key = trim(before(line, "="));
-    if (line.starts_with('[')) tables.emplace_back(trim(before(line, "#")));
+    const std::string bare = join(words(before(line, "#")), "");
+    const std::string_view key = before(bare, "=");
+    if (RE2::FullMatch(bare, R"(\[\[?[\w.'"-]+\]\]?)")) tables.push_back(bare);
+    const std::string path = strf("{}.{}", trim(tables.back(), "[]"), key);
     project.has_exclusions |= tables.back() == "[tool.uv]" && key == list;
     if (tables.back() == "[[tool.uv.index]]" && key == "name")
-      project.indexes.emplace_back(trim(before(after(line, "="), "#"), " \t\"'"));
+      project.indexes.emplace_back(trim(after(bare, "="), "\"'"));
+    if (starts_with_any(path, {"tool.uv.sources"}) &&
+        RE2::PartialMatch(bare, R"(\b(marker|extra|group)=)"))
+      project.obstacle =
+          "it has sources for each platform, extra or group, which uv add would drop";
+    const bool is_key = contains(bare, "=") && !tables.back().starts_with("[tool.uv");
+    if ((is_key && RE2::PartialMatch(path, R"(^\.?tool($|\.uv\b))")) ||
+        (tables.back() == "[tool.uv]" && key == "index") ||
+        RE2::PartialMatch(tables.back(), R"(^\[+(['"]tool|tool\.['"]uv))"))
+      project.obstacle = "it gives uv's settings in inline tables, or with dotted or quoted keys";
   }
+  if (!has(tables, "[project]"))
+    project.obstacle = "it is a workspace's, with no project of its own";
   for (const char* name : {"UV_INDEX", "UV_DEFAULT_INDEX"})
     if (variables.contains(name)) project.index_variables.emplace_back(name);
   project.has_settings = has(tables, "[tool.uv]");
-  return has(tables, "[project]") ? std::optional(project) : std::nullopt;
+  return project;
 }
 
 /// The one that last changed the environment, unless only another can be started.

@@ -37,7 +37,12 @@ Fix in_shell(const Remedy& remedy, const Setting& setting, const LauncherInfo& /
   Fix fix{remedy.text, lines_for_now(remedy.change)};
   if (!setting.host) return fix;
   const bool removes = remedy.as<change::UnsetVariables>() || remedy.as<change::DropFromPath>();
-  if (removes)
+  const Activation activation = setting.build ? setting.build->python.activation : Activation();
+  if (std::ranges::any_of(variables_of(remedy.change),
+                          [&](const std::string& name) { return activation.sets.contains(name); }))
+    fix.add(
+        {"The environment's activation script sets it for every machine, so take it out there."});
+  else if (removes)
     fix.add({"Do so too wherever it is set, such as in ~/.bashrc."});
   else if (setting.host->scheduler.empty())
     fix.add({"The export lasts for this shell, so also put it in whatever starts the program."});
@@ -66,9 +71,8 @@ Fix in_activation(const Remedy& remedy, const Setting& setting, const LauncherIn
     fix.add({"Activating the environment does that, and it has not been done in this shell."});
     return fix;
   }
-  // Some shells' echo reads backslashes.
-  std::string adding = strf("{} {} >> {} && ", contains(line, "\\") ? R"(printf '%s\n')" : "echo",
-                            shell_word(line), script);
+  // The script may not end in a newline.
+  std::string adding = strf(R"(printf '\n%s\n' {} >> {} && )", shell_word(line), script);
   if (python.installer == Installer::conda)
     adding.insert(0, shell_line({"mkdir", "-p", parent_of(python.activation.script)}) + " && ");
   fix.commands[0].insert(0, adding);

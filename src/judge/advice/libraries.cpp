@@ -86,8 +86,8 @@ Fix supply_cuda(const Catalog& catalog, const Strings& sonames, const Package& p
   Suppliers from = suppliers_of(catalog, sonames, major);
   const Suppliers absent = suppliers_of(catalog, not_on_disk(build, sonames), major);
   const std::string text =
-      strf("Install {} for CUDA {}.",
-           prose_list(absent.products.empty() ? from.products : absent.products), major);
+      strf("Install {}{}.", prose_list(absent.products.empty() ? from.products : absent.products),
+           major > 0 ? strf(" for CUDA {}", major) : "");
   Changes changes = changes_in(&build, std::nullopt);
   if (build.python.search_path.empty() || !changes.new_venv.empty() || major < 11 ||
       from.folders.empty())

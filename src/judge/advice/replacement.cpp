@@ -94,13 +94,15 @@ class Replacer {
   Proposal propose(const std::string& text) {
     std::optional<Plan> plan = shared_plan();
     const bool serves_all = plan || machines_.all.size() < 2;
+    const bool needs_own = !serves_all && !build_.python.executable.empty() && !build_.image;
     if (!plan) {
-      const PlanReport report = plan_for({*origin_.host});
+      const PlanReport report = plan_for({*origin_.host}, needs_own);
       if (!report.findings.empty()) return {without_plan(text, report.findings[0])};
       if (report.plans.empty()) return {{text}};
       plan = report.plans[0];
     }
     Move move = move_of(catalog_, *plan, build_);
+    if (needs_own) return in_own_environment(text, std::move(*plan), std::move(move));
     append(plan->changes.remove, move.left_behind);
     Fix fix = fix_from(text, plan->changes);
     fix.add(
@@ -129,13 +131,34 @@ class Replacer {
     return {strf("{} However, {}. {}", text, why.message, why.remedy.text)};
   }
 
-  PlanReport plan_for(const std::vector<Host>& hosts) const {
-    const PlanOptions options{.existing = build_.kind == TargetKind::release ? nullptr : &build_,
-                              .python = build_.python.version.value,
-                              .cpu = build_.cpu.known() ? build_.cpu.value : "x86_64",
-                              .asks_for_driver = std::ranges::all_of(hosts, &Host::described),
-                              .names_indexes = build_.kind == TargetKind::release,
-                              .has_other_machines = machines_.all.size() > 1};
+  /// Replacing the build where it is would take it from machines that need it.
+  Proposal in_own_environment(const std::string& text, Plan plan, Move move) const {
+    Changes& changes = plan.changes;
+    const PythonEnvironment& python = build_.python;
+    changes.installer = python.installer == Installer::uv ? Installer::uv : Installer::pip;
+    changes.base_python = python.executable;
+    changes.new_venv =
+        strf("{}-{}", python.installer == Installer::system ? ".venv" : python.prefix,
+             plan.packages.at(0).variant);
+    changes.python = changes.new_venv + "/bin/python";
+    Fix fix = fix_from(text, changes);
+    fix.add(
+        {strf("No one build serves all these machines, so this makes another environment, with {}. "
+              "Install your other packages there too.",
+              prose_list(move.labels))});
+    for (const std::string& note : plan.notes) fix.add({note});
+    fix.add({"", plan.exports});
+    return {fix, variable_changes(plan), std::move(move.result)};
+  }
+
+  PlanReport plan_for(const std::vector<Host>& hosts, bool afresh = false) const {
+    const PlanOptions options{
+        .existing = afresh || build_.kind == TargetKind::release ? nullptr : &build_,
+        .python = build_.python.version.value,
+        .cpu = build_.cpu.known() ? build_.cpu.value : "x86_64",
+        .asks_for_driver = std::ranges::all_of(hosts, &Host::described),
+        .names_indexes = build_.kind == TargetKind::release,
+        .has_other_machines = machines_.all.size() > 1};
     PlanReport report = make_plans(catalog_, wishes_, hosts, options);
     if (report.plans.empty()) return report;
     Wishes with_ties = wishes_;

@@ -250,6 +250,13 @@ Changes changes_in(const Build* existing, std::optional<Installer> installer) {
   if (changes.installer == Installer::uv) changes.project = python.project;
   // A project may have tied the package to an index already.
   changes.names_indexes = changes.project && !changes.project->indexes.empty();
+  if (changes.project && !changes.project->obstacle.empty()) {
+    changes.caution = strf(
+        "The next uv sync or uv run undoes this, so make the same change in pyproject.toml. gpuwhy "
+        "leaves that file alone, as {}.",
+        changes.project->obstacle);
+    changes.project.reset();
+  }
   if (python.installer == Installer::system) {
     changes.base_python = python.executable;
     changes.new_venv = ".venv";

@@ -101,6 +101,7 @@ Plan plan_from(const Catalog& catalog, const Wishes& wishes, const Selection& se
     plan.packages.push_back({.name = name, .works_through = profile_named(name).publishing.brings});
   }
   append(plan.notes, selection.notes);
+  if (!plan.changes.caution.empty()) plan.notes.push_back(plan.changes.caution);
   append(plan.background, selection.background);
   add_installs(catalog, selection.choices, wishes.others, machine, options.existing, plan.changes);
   if (!plan.changes.conda_install.empty())
