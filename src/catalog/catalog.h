@@ -25,6 +25,21 @@ struct GpuAlias {
   GpuName gpu;
 };
 
+struct GpuMemory {
+  std::string name;
+  std::vector<uint64_t> sizes;  ///< in bytes, smallest first
+};
+
+/// data/model-families.tsv explains the members.
+struct ModelFamily {
+  enum class Cache { plain, sliding, latent, hybrid };
+  Strings architectures;
+  Cache cache = Cache::plain;
+  uint64_t period = 0;
+  uint64_t window = 0;
+};
+GPUWHY_ENUM_NAMES(ModelFamily::Cache, "plain", "sliding", "latent", "hybrid")
+
 struct AmdTarget {
   Arch arch;
   Strings graphics_ips;
@@ -139,6 +154,8 @@ struct Catalog {
   std::vector<PciId> pci_ids;
   std::vector<GpuName> gpu_names;
   std::vector<GpuAlias> gpu_aliases;
+  std::vector<GpuMemory> gpu_memory;
+  std::vector<ModelFamily> model_families;
   std::vector<AmdTarget> amd_targets;
   std::vector<CudaToolkit> cuda_toolkits;  ///< oldest first
   std::vector<DriverBranch> driver_branches;

@@ -96,6 +96,23 @@ constexpr std::pair<std::string_view, RowReader> kTables[] = {
      [](Row& row, Catalog& catalog) {
        catalog.gpu_aliases.push_back({row.list("patterns"), {row.required("name"), arch_in(row)}});
      }},
+    {"gpu-memory.tsv",
+     [](Row& row, Catalog& catalog) {
+       GpuMemory& memory = catalog.gpu_memory.emplace_back(GpuMemory{row.required("name")});
+       for (const std::string& size : row.list("mebibytes"))
+         memory.sizes.push_back(parse_number(size).value_or(0) << 20);
+       if (memory.sizes.empty() || has(memory.sizes, uint64_t{0}))
+         row.complain("column 'mebibytes' must hold numbers");
+     }},
+    {"model-families.tsv",
+     [](Row& row, Catalog& catalog) {
+       const auto cache = parse_enum<ModelFamily::Cache>(row.required("cache"));
+       if (!cache) row.complain("a cache is plain, sliding, latent or hybrid");
+       catalog.model_families.push_back({row.list("architectures"),
+                                         cache.value_or(ModelFamily::Cache::plain),
+                                         static_cast<uint64_t>(row.number("period")),
+                                         static_cast<uint64_t>(row.number("window"))});
+     }},
     {"amd-targets.tsv",
      [](Row& row, Catalog& catalog) {
        catalog.amd_targets.push_back({arch_in(row), row.list("graphics_ip"),

@@ -84,6 +84,23 @@ std::string product_in(std::string text) {
   return text;
 }
 
+/// Any further word, such as "laptop", may mean another size.
+std::vector<uint64_t> memory_of(const Catalog& catalog, const std::string& text) {
+  const auto squashed = [](std::string name) {
+    RE2::GlobalReplace(&name, R"(nvidia|geforce|tesla|amd|radeon|instinct|[rg]tx|rx|[^a-z0-9])",
+                       "");
+    RE2::Replace(&name, "s$", "super");
+    return name;
+  };
+  // The last, as in "A100-SXM4-40GB MIG 1g.5gb".
+  if (uint64_t gigabytes = 0;
+      RE2::PartialMatch(text, R"(.*\b(\d{1,3}) *(?:gi?b|g)\b)", &gigabytes) && gigabytes > 0)
+    return {gigabytes << 30};
+  for (const GpuMemory& row : catalog.gpu_memory)
+    if (squashed(lower(row.name)) == squashed(text)) return row.sizes;
+  return {};
+}
+
 /// The count before or after a name, which is taken off it.
 std::optional<int> take_count(std::string& text) {
   int count = 0;
@@ -112,16 +129,21 @@ Result<GpuName> find_typed_gpu(const Catalog& catalog, std::string_view typed) {
   return found;
 }
 
-Result<std::vector<GpuName>> find_typed_gpus(const Catalog& catalog, std::string_view typed) {
+Result<std::vector<TypedGpu>> find_typed_gpus(const Catalog& catalog, std::string_view typed) {
   const std::string text = replace_all(in_ascii(typed), ", Inc", " Inc");
   const bool is_one = contains(text, ",") && by_number(catalog, lower(text));
-  std::vector<GpuName> gpus;
+  std::vector<TypedGpu> gpus;
   for (const std::string_view field : split(text, is_one ? '\n' : ',')) {
     std::string name(trim(field));
     const int count = find_gpu(catalog, name) ? 1 : take_count(name).value_or(1);
     if (count == 0) return fail("'{}' is no GPU at all", trim(field));
-    GPUWHY_TRY(gpu, find_typed_gpu(catalog, name));
-    gpus.insert(gpus.end(), static_cast<size_t>(count), gpu);
+    const std::vector<uint64_t> memory = memory_of(catalog, lower(name));
+    std::string unsized = name;
+    RE2::Replace(&unsized, R"((?i) +\d{1,3} *gi?b$)", "");
+    GPUWHY_TRY(gpu, find_typed_gpu(catalog, name).or_else([&](const Error&) {
+      return find_typed_gpu(catalog, unsized);
+    }));
+    gpus.insert(gpus.end(), static_cast<size_t>(count), {gpu, memory});
   }
   return gpus;
 }

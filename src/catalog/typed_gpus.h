@@ -9,7 +9,12 @@ namespace gpuwhy {
 /// lspci.
 Result<GpuName> find_typed_gpu(const Catalog& catalog, std::string_view typed);
 
+struct TypedGpu {
+  GpuName gpu;
+  std::vector<uint64_t> memory;  ///< the size that was typed, or else those that it is sold in
+};
+
 /// One machine's GPUs: "T4,A100", "8x H100" or "RTX 3090 x2".
-Result<std::vector<GpuName>> find_typed_gpus(const Catalog& catalog, std::string_view typed);
+Result<std::vector<TypedGpu>> find_typed_gpus(const Catalog& catalog, std::string_view typed);
 
 }  // namespace gpuwhy

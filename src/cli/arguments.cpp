@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+#include "model/model_size.h"
 
 namespace gpuwhy {
 namespace {
@@ -44,15 +45,30 @@ void add_machine(CLI::App* command, Arguments& arguments) {
       ->type_name("VERSION");
 }
 
+void add_cache(CLI::App* command, Arguments& arguments) {
+  command->add_option("--context", arguments.context, "Size the model's cache for this many tokens")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1 << 24));
+  command
+      ->add_option("--cache-type", arguments.cache_type, "Of its keys and values; by default f16")
+      ->check(CLI::IsMember(cache_types()));
+}
+
 void define(CLI::App& app, Arguments& arguments) {
   constexpr const char* kTargets =
-      "An environment, library, program, folder, wheel, image, manifest, pasted text, package name "
-      "or torch==2.10.0+cu128; by default the active environment";
+      "An environment, application (ollama), NAME.service, pid:N, kernel:NAME, library, program, "
+      "folder, wheel, image, model, manifest, pasted text, package name or torch==2.10.0+cu128; by "
+      "default the active environment";
   CLI::App* check =
       add_command(app, arguments, "check", "Will this software use that GPU? (the default)",
                   {"text", "json", "markdown", "html", "exclude"});
   add_operands(check, arguments, "TARGET", kTargets);
   add_machine(check, arguments);
+  check
+      ->add_option("--model", arguments.model,
+                   "Also say whether it fits: GGUF, safetensors, or one of Ollama's")
+      ->type_name("FILE|NAME");
+  add_cache(check, arguments);
   check->add_flag("--strict", arguments.strict,
                   "Exit 1 on warnings too; --format exclude then also lists the nodes in doubt");
   add_list(check, "--ignore", arguments.ignore, "CODE[:PACKAGE]", "Leave a finding out (repeats)");
@@ -68,6 +84,7 @@ void define(CLI::App& app, Arguments& arguments) {
       add_command(app, arguments, "inspect", "Describe a build; --json is its manifest",
                   {"text", "json", "markdown", "html"});
   add_operands(inspect, arguments, "TARGET", kTargets);
+  add_cache(inspect, arguments);
   inspect->add_flag("-v,--verbose", arguments.verbose, "Show every setting, library and load");
 
   add_list(inspect, "--require", arguments.required, "ARCHS",

@@ -21,6 +21,9 @@ struct Arguments {
   std::string driver;
   Strings expected;  ///< node lists
 
+  int context = 0;
+  std::string cache_type;
+
   bool strict = false;
   Strings ignore;
 

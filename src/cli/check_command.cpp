@@ -1,5 +1,8 @@
 #include "base/node_list.h"
+#include "base/path.h"
 #include "cli/share.h"
+#include "gather/apps/apps.h"
+#include "gather/models/models.h"
 #include "judge/advice/advise.h"
 #include "judge/fleet/fleet.h"
 #include "report/text.h"
@@ -17,12 +20,14 @@ CheckOptions options_for(const Context& context, const Targets& targets) {
 
 /// Adds what only the command knows, and gives the exit status.
 Exit conclude(const Context& context, CheckReport& report) {
-  if (report.verdict < Verdict::no_gpu) report.staleness = context.catalog_age();
-  if (!report.staleness.empty())
+  if (const std::string age = context.catalog_age();
+      report.verdict < Verdict::no_gpu && !age.empty()) {
+    report.notices.push_back(age);
     report.assumptions.push_back(
         strf("the catalog is of {}, so newer GPUs and releases are missing from it; update gpuwhy, "
              "or use --catalog",
              context.catalog.date));
+  }
   const bool warned = std::ranges::any_of(
       report.findings, [](const Finding& f) { return f.severity <= Severity::warning; });
   return context.arguments.strict && warned ? Exit::fails : status_of(report.verdict);
@@ -35,6 +40,7 @@ std::optional<Build> regather(const Context& context, const Targets& targets, co
   std::erase_if(options.variables,
                 [](const auto& entry) { return is_loader_variable(entry.first); });
   options.variables.insert(loader_variables.begin(), loader_variables.end());
+  options.loader_variables = loader_variables;
   const bool by_python = build.kind <= TargetKind::conda && !build.python.executable.empty();
   Strings words{by_python ? build.python.executable : build.target};
   for (const std::string& name : targets.named)
@@ -43,7 +49,38 @@ std::optional<Build> regather(const Context& context, const Targets& targets, co
   if (!again || again->builds.size() != 1) return std::nullopt;
   again->builds[0].target = build.target;
   again->builds[0].python = build.python;
+  again->builds[0].serving = build.serving;
   return std::move(again->builds[0]);
+}
+
+/// With no target, this machine's applications are listed. They are judged where there is no
+/// environment.
+Result<Targets> targets_to_check(const Context& context, const SurveyOptions& options) {
+  const Arguments& arguments = context.arguments;
+  Result<Targets> targets = read_targets(options, arguments.operands);
+  if (!arguments.operands.empty()) return targets;
+  const bool has_none = !targets && targets.error().not_found();
+  if (!arguments.model.empty() && (has_none || (targets && targets->builds[0].packages.empty())))
+    return Targets();
+  if (!arguments.hosts.empty() || !arguments.gpus.empty()) return targets;
+  const std::vector<Application> found = find_applications(options);
+  if (has_none && !found.empty()) {
+    Strings words;
+    for (const Application& application : found) words.push_back(application.target);
+    targets = read_targets(options, words);
+  }
+  if (targets) targets->applications = found;
+  return targets;
+}
+
+/// Only nvidia-smi knows how much an NVIDIA GPU has.
+bool needs_memory(const Context& context) {
+  const Arguments& arguments = context.arguments;
+  return !arguments.model.empty() ||
+         std::ranges::any_of(arguments.operands, [&](const std::string& word) {
+           return matches_any({"*.service", "pid:*"}, word) ||
+                  is_model(context.tree, path_join(context.working_folder, word));
+         });
 }
 
 std::string nodes_to_exclude(const FleetReport& report, bool strict) {
@@ -101,6 +138,7 @@ CheckReport check_report(const Context& context, const Targets& targets,
 
 Reply check_reply(const Context& context, const Targets& targets, const std::vector<Host>& hosts) {
   CheckReport report = check_report(context, targets, hosts);
+  report.applications = targets.applications;
   const Exit status = conclude(context, report);
   if (context.json()) return {write_report(report, context.stamp()), status};
   if (wants_sheet(context))
@@ -133,9 +171,9 @@ Result<Reply> check_command(const Context& context) {
     };
     if (!held.empty() && std::ranges::all_of(held, like_first))
       options.cpu = held[0].system.cpu.value;
-    GPUWHY_TRY(read, read_targets(options, arguments.operands));
+    GPUWHY_TRY(read, targets_to_check(context, options));
     targets = std::move(read);
-    return {};
+    return apply_model_options(context, targets.builds);
   };
   const auto pass_on = [&]() -> Result<FleetJudge*> {
     if (!fleet) {
@@ -151,7 +189,9 @@ Result<Reply> check_command(const Context& context) {
     if (held.size() == kMostHeld) GPUWHY_CHECK(pass_on());
     return {};
   };
-  GPUWHY_TRY(roll, context.each_machine(AskTool::for_verdict, hold));
+  GPUWHY_TRY(roll,
+             context.each_machine(
+                 needs_memory(context) ? AskTool::for_everything : AskTool::for_verdict, hold));
   if (!fleet && !roll.is_fleet && arguments.format != "exclude") {
     GPUWHY_CHECK(read_builds());
     return check_reply(context, targets, held);

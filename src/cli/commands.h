@@ -61,6 +61,9 @@ Result<Reply> verify_command(const Context& context);
 Result<Reply> configure_command(const Context& context);
 Result<Reply> explain_command(const Context& context);
 
+/// Gives the builds what --model, --context and --cache-type say.
+Result<void> apply_model_options(const Context& context, std::vector<Build>& builds);
+
 CheckReport check_report(const Context& context, const Targets& targets,
                          const std::vector<Host>& hosts);
 /// Judges targets on machines, and renders the result as `check` does.

@@ -50,6 +50,10 @@ Result<Reply> inspect_command(const Context& context) {
   GPUWHY_TRY(required, required_archs(context));
   GPUWHY_TRY(targets, read_targets(context.survey(Detail::full), arguments.operands));
   std::vector<Build>& builds = targets.builds;
+  GPUWHY_CHECK(apply_model_options(context, builds));
+  // What stands for its software is only for judging.
+  for (Build& build : builds)
+    if (build.kind == TargetKind::model) build.packages.clear();
   for (Build& build : builds)
     if (arguments.run) GPUWHY_CHECK(add_live_settings(context, build));
 

@@ -3,10 +3,14 @@
 #include "base/path.h"
 #include "formats/gpu_code.h"
 #include "formats/zip.h"
+#include "gather/apps/apps.h"
 #include "gather/archive/download.h"
 #include "gather/archive/images.h"
 #include "gather/document.h"
 #include "gather/host/probe.h"
+#include "gather/launch/launch.h"
+#include "gather/models/model_target.h"
+#include "gather/models/models.h"
 #include "gather/paste/paste.h"
 #include "gather/software/read_build.h"
 #include "model/documents.h"
@@ -78,8 +82,16 @@ Result<Software> read_path(const SurveyOptions& options, const std::string& word
   if (folder && is_image_folder(tree, path)) return read_image_at(options, path, word);
   Build build;
   Software software;
-  if (const auto environment = find_environment(tree, path, options.variables)) {
+  if (names_launch(options, word)) {
+    GPUWHY_TRY(started, read_launch(options, word));
+    build = std::move(started);
+  } else if (const auto environment = find_environment(tree, path, options.variables)) {
     build = read_own_environment(options, *environment, path);
+  } else if (auto application = read_application(options, path)) {
+    build = std::move(*application);
+  } else if (is_model(tree, path)) {
+    GPUWHY_TRY(model, read_model(tree, options.catalog, path));
+    build = build_for_model(std::move(model));
   } else if (folder) {
     GPUWHY_TRY(files, read_folder(options, path));
     GPUWHY_TRY(wheels, read_wheel_folder(options, tree.glob(path, "*.whl"), word));
@@ -106,7 +118,8 @@ bool names_software(const SurveyOptions& options, const std::string& word) {
   const std::string path = path_join(options.working_folder, word);
   return contains(word, "/") || one_of(word, {"-", ".", ".."}) || word.ends_with(".whl") ||
          word.ends_with(".tar") || is_image_reference(word) || has_transport(word) ||
-         options.tree.is_file(path) || find_environment(options.tree, path, options.variables) ||
+         names_launch(options, word) || options.tree.is_file(path) ||
+         find_environment(options.tree, path, options.variables) ||
          (options.tree.is_folder(path) && is_image_folder(options.tree, path));
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/path.h"
 #include "catalog/releases.h"
+#include "gather/apps/apps.h"
+#include "gather/launch/start.h"
 #include "gather/software/environment.h"
 #include "gather/target_reader.h"
 
@@ -10,7 +12,9 @@ namespace {
 
 bool answers_to(const Package& package, const std::string& name) {
   return normalize_name(package.name) == name || package.distribution == name ||
-         (name == "pytorch" && package.name == "torch");
+         (name == "pytorch" && package.name == "torch") ||
+         (profile_of(package.framework).is_native &&
+          normalize_name(to_string(package.framework)) == name);
 }
 
 bool has_package(const std::vector<Build>& builds, const std::string& word) {
@@ -36,7 +40,8 @@ Result<Strings> narrow(std::vector<Build>& builds, const Strings& words, Purpose
       }
     }
     if (!found)
-      return fail("'{}' is not a file, and {} has no GPU package of that name{}", word,
+      return fail("'{}' is not a file{}, and {} has no GPU package of that name{}", word,
+                  builds[0].chosen_by.empty() ? "" : " or an application that was found here",
                   builds.size() == 1 ? builds[0].target : "the targets",
                   known.empty() ? "" : " (it has " + prose_list(known) + ")");
   }
@@ -50,6 +55,20 @@ Result<Strings> narrow(std::vector<Build>& builds, const Strings& words, Purpose
   if (purpose == Purpose::judge)
     std::erase_if(builds, [](const Build& build) { return build.packages.empty(); });
   return named;
+}
+
+/// What a bare word that no package answers to stands for; empty if nothing.
+std::string spelt_out(const SurveyOptions& options, const std::string& word,
+                      bool may_be_elsewhere) {
+  const std::string path = path_join(options.working_folder, word);
+  std::string target;
+  if (may_be_elsewhere && !holds_application(options.tree, path))
+    target = application_named(options, word);
+  if (target.empty() && options.tree.is_folder(path)) target = "./" + word;
+  if (target.empty() && may_be_elsewhere &&
+      !find_kernel(options.tree, options.variables, word).empty())
+    target = "kernel:" + word;
+  return target;
 }
 
 Result<std::vector<Build>> read_active_environment(const SurveyOptions& options) {
@@ -88,27 +107,20 @@ Result<Targets> read_targets(const SurveyOptions& options, const Strings& words,
     }
   }
   GPUWHY_CHECK(take_wheels());
-  const auto is_folder = [&](const std::string& word) {
-    return options.tree.is_folder(path_join(options.working_folder, word));
-  };
-  if (targets.builds.empty()) {
-    auto active = read_active_environment(options);
-    if (!active && (packages.empty() || !std::ranges::all_of(packages, is_folder)))
-      return Failure(active.error());
-    targets.builds = std::move(active).value_or(std::vector<Build>());
-  }
-  // A bare word that no package answers to may be a folder.
-  const auto is_package = [&](const std::string& word) {
-    return has_package(targets.builds, word) || !is_folder(word);
-  };
-  Strings folders;
-  std::ranges::remove_copy_if(packages, std::back_inserter(folders), is_package);
-  if (!folders.empty()) {
-    Strings spelt_out = words;
-    for (std::string& word : spelt_out)
-      if (has(folders, word)) word.insert(0, "./");
-    return read_targets(options, spelt_out, purpose);
-  }
+  const bool has_no_path = targets.builds.empty();
+  Result<std::vector<Build>> active;
+  if (has_no_path) active = read_active_environment(options);
+  append(targets.builds, active.value_or(std::vector<Build>()));
+  Strings in_full = words;
+  for (std::string& word : in_full)
+    if (has(packages, word) && !has_package(targets.builds, word))
+      if (std::string target = spelt_out(options, word, has_no_path); !target.empty())
+        word = std::move(target);
+  if (in_full != words) return read_targets(options, in_full, purpose);
+  if (!active && !packages.empty() && active.error().not_found())
+    return fail("'{}' is not a file or an application that was found here, and {}", packages[0],
+                active.error().message);
+  if (!active) return Failure(active.error());
   if (packages.empty()) return targets;
   GPUWHY_TRY(named, narrow(targets.builds, packages, purpose));
   targets.named = std::move(named);

@@ -4,12 +4,14 @@
 #include "gather/host/probe.h"
 #include "gather/software/survey.h"
 #include "model/build.h"
+#include "model/finding.h"
 
 namespace gpuwhy {
 
 struct Targets {
   std::vector<Build> builds;
   Strings named;  ///< the packages that the user asked about; empty for all
+  std::optional<std::vector<Application>> applications;  ///< as in CheckReport
 };
 
 enum class Purpose {

@@ -3,26 +3,17 @@
 #include "base/version.h"
 #include "judge/container_runtime.h"
 #include "judge/coverage.h"
-#include "judge/variants.h"
+
 #include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
 
-std::string driver_for_all(const Catalog& catalog, const Build& build, const Host& host) {
+std::string driver_for_all(const Catalog& catalog, const Build& build, const Host& host,
+                           std::span<const CheckResult> results) {
   std::string newest;
-  const auto raise_for = [&](const Package& package) {
-    for (const Gpu& gpu : host.gpus)
-      if (gpu.vendor == Vendor::nvidia && gpu.arch.known() && package.backend.is(Backend::cuda))
-        if (std::string needed = driver_needed(catalog, package, gpu.arch.value);
-            Version(needed) > Version(newest))
-          newest = std::move(needed);
-  };
-  for (const Package& package : build.packages)
-    if (package.variants.empty())
-      raise_for(package);
-    else
-      raise_for(as_variant(package, choose_variant(package, build.package(package.parent), host)));
+  for (const CheckResult& result : results)
+    if (Version(result.needs_driver) > Version(newest)) newest = result.needs_driver;
   for (const Gpu& gpu : host.gpus)
     if (build.image && !newest.empty() && gpu.vendor == Vendor::nvidia)
       if (std::string needed = driver_required(catalog, *build.image, gpu);
@@ -43,10 +34,10 @@ Strings open_facts(const Build& build, const Host& host) {
 }
 
 void add_machine_assumptions(const Catalog& catalog, const Build& build, const Host& host,
-                             Strings& assumed) {
+                             std::span<const CheckResult> results, Strings& assumed) {
   if (host.described) {
     const std::string driver =
-        host.nvidia.module.version.known() ? "" : driver_for_all(catalog, build, host);
+        host.nvidia.module.version.known() ? "" : driver_for_all(catalog, build, host, results);
     assumed.push_back(
         strf("the machine with {} has a suitable CPU and glibc, and a working {}", host.name,
              driver.empty() ? "driver" : strf("NVIDIA driver of {} or later", driver)));
@@ -63,20 +54,29 @@ void add_machine_assumptions(const Catalog& catalog, const Build& build, const H
 
 }  // namespace
 
+int driver_demanded(const Package& package, const Arch& gpu) {
+  constexpr int kVolta = 70;
+  const Demands& demands = package.demands;
+  return std::max(demands.oldest_driver,
+                  gpu.sm > 0 && gpu.sm < kVolta ? demands.oldest_driver_before_volta : 0);
+}
+
 std::string driver_needed(const Catalog& catalog, const Package& package, const Arch& gpu) {
   Strings floors{catalog.oldest_driver_for(gpu),
                  package.runtime_version.known()
                      ? catalog.driver_for_cuda(package.runtime_version.value)
                      : ""};
+  if (const int own = driver_demanded(package, gpu)) floors.push_back(std::to_string(own));
   if (const Coverage coverage = coverage_of(package, gpu); coverage.kind == Coverage::Kind::jit)
     floors.push_back(catalog.driver_for_ptx(coverage.ptx_version));
   return *std::ranges::max_element(floors, {},
                                    [](const std::string& version) { return Version(version); });
 }
 
-Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& host) {
+Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& host,
+                        std::span<const CheckResult> results) {
   Strings assumed;
-  add_machine_assumptions(catalog, build, host, assumed);
+  add_machine_assumptions(catalog, build, host, results, assumed);
   if (const std::string_view own = info_of(build.kind).assumption; !own.empty())
     assumed.push_back(strf(fmt::runtime(own), build.target,
                            build.packages.empty() ? "the catalog" : build.packages[0].path));
@@ -91,8 +91,12 @@ Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& 
   return assumed;
 }
 
-Strings conditions_for(const Build& build, const Host& host) {
+Strings conditions_for(const Build& build, const Host& host, std::span<const CheckResult> results) {
   Strings conditions;
+  if (host.described && !build.image && std::ranges::any_of(results, [](const CheckResult& result) {
+        return result.counted && result.backend == Backend::vulkan;
+      }))
+    conditions.emplace_back("if its Vulkan driver is installed");
   if (build.python.activation.assumed) conditions.emplace_back("once the environment is activated");
   for (const Vendor vendor : served_vendors())
     if (build.image && host.has_gpu(vendor))

@@ -27,11 +27,15 @@ struct Case {
   const Symptom* symptom = nullptr;  ///< the message whose cause is being asked for
   bool gpu_supposed = false;         ///< nothing names a GPU, so `gpu` stands for any of its vendor
 
+  /// What keeps the package from a back end that it would rather use; null if nothing does.
+  const Finding* detour = nullptr;
+
   /// True if the package is built for this GPU's vendor, and the vendor is `vendor`.
   bool on(Vendor vendor) const { return on_own_vendor() && gpu->vendor == vendor; }
-  bool on_own_vendor() const {
-    return gpu && backend.known() && serves(backend.value, gpu->vendor);
-  }
+  bool on_own_vendor() const { return serves_gpu() && !on_vulkan(); }
+  /// Through the vendor's own runtime, or through Vulkan.
+  bool serves_gpu() const { return gpu && backend.known() && serves(backend.value, gpu->vendor); }
+  bool on_vulkan() const { return serves_gpu() && backend.value == Backend::vulkan; }
   bool same_machine() const {
     return !host.machine_id.empty() && host.machine_id == build.machine_id;
   }
@@ -50,6 +54,11 @@ struct Case {
     return catalog.software_row(package.installed_as(), package.version);
   }
   const Profile& profile() const { return profile_of(package.framework); }
+
+  /// A program, and not a Python package that holds its libraries.
+  bool is_native() const {
+    return profile().is_native && package.requirements.empty() && has_files();
+  }
 
   /// The architecture that the runtime would report.
   std::optional<Arch> arch() const;

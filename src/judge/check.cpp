@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "catalog/releases.h"
+#include "judge/as_started.h"
 #include "judge/assumptions.h"
-#include "judge/container_runtime.h"
 #include "judge/engine.h"
 #include "judge/package_verdicts.h"
 
@@ -101,19 +101,6 @@ Findings refusals_of_image(const Catalog& catalog, const Build& build, const Hos
   return findings;
 }
 
-/// The machine under the variables of the image or the activation; nothing if they change none.
-std::optional<Host> as_started(const Build& build, const Host& host) {
-  if (build.image) return as_seen_from(*build.image, host);
-  const Activation& activation = build.python.activation;
-  const bool has_run_here =
-      !activation.assumed && !host.machine_id.empty() && host.machine_id == build.machine_id;
-  if (has_run_here || (activation.sets.empty() && activation.unsets.empty())) return std::nullopt;
-  Host activated = host;
-  for (const auto& [name, value] : activation.sets) activated.variables[name] = value;
-  for (const std::string& name : activation.unsets) activated.variables.erase(name);
-  return activated;
-}
-
 /// People run faster-whisper or vLLM, not what those run on; and torch, not its extensions.
 std::string spokesman_of(const Package& package, const Build& build) {
   const auto brings = [](const Package& one) { return profile_named(one.name).publishing.brings; };
@@ -158,8 +145,11 @@ class BuildJudge {
     result.counted = verdict.counted;
     result.backend = verdict.backend;
     result.stages = verdict.stages;
+    result.through = verdict.package->through;
+    result.fit = verdict.fit;
     result.spoken_for_by = spokesman_of(*verdict.package, build_);
-    if (host_.described && !host_.nvidia.module.version.known() && verdict.gpu &&
+    if (build_.kind != TargetKind::model && host_.described &&
+        !host_.nvidia.module.version.known() && verdict.gpu &&
         verdict.gpu->vendor == Vendor::nvidia && verdict.package->backend.is(Backend::cuda))
       result.needs_driver = driver_needed(catalog_, *verdict.package, verdict.gpu->arch.value);
     if (verdict.gpu) {
@@ -236,12 +226,19 @@ Judgement judge(const Catalog& catalog, const std::vector<Build>& builds,
       const Build* other = for_cpu_of(catalog, named, host, judgement.other_cpus);
       const Build& build = other ? *other : named;
       const Origin origin{&build, &host};
+      const size_t first = report.results.size();
       BuildJudge(catalog, origin, options, judgement, collector).run();
+      const auto results = std::span(report.results).subspan(first);
       judgement.ends.push_back(report.results.size());
-      for (const std::string& assumption : assumptions_for(catalog, build, host))
+      for (const std::string& assumption : assumptions_for(catalog, build, host, results))
         add_once(report.assumptions, assumption);
-      for (const std::string& condition : conditions_for(build, host))
+      for (const std::string& condition : conditions_for(build, host, results))
         add_once(report.conditions, condition);
+      if (build.launch && !build.launch->stands_in.empty()) {
+        add_once(report.notices, build.launch->stands_in);
+        add_once(report.assumptions,
+                 strf("process {} is as its unit would start it", build.launch->pid));
+      }
     }
   }
   collector.move_into(judgement);

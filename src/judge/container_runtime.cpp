@@ -92,17 +92,6 @@ Truth takes_compat(const Gpu& gpu) {
   return is({"[ABHKLMPTV][0-9]", "G[BH][0-9]"}) ? Truth(true) : std::nullopt;
 }
 
-Finding worded_for(const Build& build, Finding finding) {
-  for (Evidence& evidence : finding.evidence) {
-    if (!evidence.source.is(Source::Kind::variable)) continue;
-    if (build.image_sets(evidence.source.detail))
-      evidence.source = "the image's variables";
-    else if (build.python.activation.sets.contains(evidence.source.detail))
-      evidence.source = "the scripts that activate the environment";
-  }
-  return finding;
-}
-
 bool enables_compat(const Image& image, const std::string& driver) {
   const Version own(driver);
   if (!image.compat || own.empty()) return false;

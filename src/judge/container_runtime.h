@@ -11,9 +11,6 @@ namespace gpuwhy {
 /// compatibility library where the runtime would enable that and the GPU takes it.
 Host as_seen_from(const Image& image, Host host);
 
-/// For an image, a variable is set in its ENV and not in the user's shell.
-Finding worded_for(const Build& build, Finding finding);
-
 /// Whether the runtime would put the image's compatibility library before this driver's own.
 bool enables_compat(const Image& image, const std::string& driver);
 

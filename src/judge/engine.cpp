@@ -150,8 +150,11 @@ Answer ask(Code cause, const Case& subject) {
 
 Ruling apply_rules(const Case& subject, const std::vector<Code>& ignored) {
   Tally tally(subject, ignored);
+  // With no software named, the only question is whether the model fits.
+  const bool is_model = subject.build.kind == TargetKind::model;
   for (const Rule& rule : all_rules())
-    if (rule.duty != Duty::on_symptom) tally.add(rule, ask(rule, subject));
+    if (rule.duty != Duty::on_symptom && (!is_model || stage_of(rule.manual.code) == Stage::memory))
+      tally.add(rule, ask(rule, subject));
   return tally.finish();
 }
 

@@ -1,8 +1,11 @@
 #include "judge/package_verdicts.h"
 
+#include "judge/as_started.h"
 #include "judge/bystanders.h"
 #include "judge/engine.h"
+#include "judge/fallback.h"
 #include "judge/hip_runtime.h"
+#include "judge/model_fit.h"
 #include "judge/variants.h"
 
 namespace gpuwhy {
@@ -37,7 +40,7 @@ std::vector<Case> cases_for(const Case& base) {
     Host unmasked = base.host;
     unmasked.variables.clear();
     for (const VisibleDevice& device :
-         visible_devices(unmasked, vendor_of(base.backend.value), base.visible.limits).devices)
+         visible_to(unmasked, base.backend.value, base.visible.limits).devices)
       add(&base.host.gpus[device.gpu], nullptr);
     if (!cases.empty()) return cases;
   }
@@ -62,12 +65,19 @@ std::vector<Code> ignored_for(const Package& package, const CheckOptions& option
 }
 
 PackageVerdict judge_case(const Case& c, const CheckOptions& options) {
-  Ruling ruling = apply_rules(c, ignored_for(c.package, options));
+  std::vector<Code> ignored = ignored_for(c.package, options);
+  append(ignored, overruled_by_launch(c));
+  Ruling ruling = apply_rules(c, ignored);
+  const auto fit = verdict_of(ruling.stages, true) != Verdict::fails ||
+                           ruling.stages.back() == StageState::failed
+                       ? fit_of(c)
+                       : std::nullopt;
   return {.package = &c.package,
           .gpu = c.gpu,
           .backend = c.backend.known() ? std::optional(c.backend.value) : std::nullopt,
           .stages = ruling.stages,
-          .findings = std::move(ruling.findings)};
+          .findings = std::move(ruling.findings),
+          .fit = fit};
 }
 
 void set_aside(PackageVerdict& result, Severity severity) {
@@ -127,6 +137,13 @@ void choose_default_gpu(const Visibility& visible, const Host& host, Verdicts& r
   if (!visible.order_known) results.push_back(unknown_default(visible, host, results));
 }
 
+/// It tries each GPU, and uses those that work.
+void keep_best_gpus(Verdicts& results) {
+  const Verdict best = std::ranges::max_element(results, {}, &PackageVerdict::verdict)->verdict();
+  for (PackageVerdict& result : results)
+    if (result.verdict() != best) set_aside(result, Severity::warning);
+}
+
 /// A package fails with what it runs on, and does not repeat its findings.
 PackageVerdict on_top_of(const PackageVerdict& parent, const Package& package,
                          const std::vector<Case>& cases, const CheckOptions& options) {
@@ -153,36 +170,82 @@ const Package* parent_of(const Package& package, const Build& build, const Verdi
   return build.package(package.parent);
 }
 
+class PackageJudge {
+ public:
+  PackageJudge(const Catalog& catalog, const Build& build, const Host& host,
+               const CheckOptions& options)
+      : catalog_(catalog), build_(build), host_(host), options_(options) {}
+
+  void add(const Package& whole, std::deque<Package>& variants) {
+    const Landing landing = landing_of(whole);
+    Package* narrowed = whole.variants.empty()
+                            ? nullptr
+                            : &variants.emplace_back(as_variant(whole, landing.variant));
+    if (narrowed && landing.among_several) narrowed->through = title(narrowed->backend.value);
+    std::ranges::move(verdicts_of(narrowed ? *narrowed : whole, landing, options_),
+                      std::back_inserter(all_));
+  }
+
+  Verdicts take() { return std::move(all_); }
+
+ private:
+  Landing landing_of(const Package& whole) const {
+    if (whole.variants.empty()) return {};
+    if (profile_of(whole.framework).fallback == Fallback::never || build_.kind == TargetKind::model)
+      return {choose_variant(whole, parent_of(whole, build_, all_), host_)};
+    // What the user ignores, and how large the model is, do not change what the application does.
+    CheckOptions plain{.all_count = true, .paste = options_.paste};
+    for (const Code code : {Code::out_of_memory, Code::partial_offload, Code::backend_not_loaded})
+      plain.ignore.push_back({code});
+    std::deque<Package> tried;
+    return follow_fallback(build_, whole, host_, [&](size_t variant) {
+      Verdicts results =
+          verdicts_of(tried.emplace_back(as_variant(whole, variant)), {variant}, plain);
+      return *std::ranges::find_if(results, &PackageVerdict::counted);
+    });
+  }
+
+  Verdicts verdicts_of(const Package& package, const Landing& landing,
+                       const CheckOptions& options) const {
+    const Package* parent = parent_of(package, build_, all_);
+    const Loads loads = loads_of(build_, package, landing.variant);
+    const Fact<Backend>& backend = parent ? parent->backend : package.backend;
+    const Visibility visible = visible_to(host_, backend.known() ? backend.value : Backend::cpu,
+                                          limits_of(catalog_, parent ? *parent : package));
+    Case base{catalog_, host_,   build_,  package, loads,
+              backend,  visible, nullptr, nullptr, options.paste};
+    if (landing.detour) base.detour = &*landing.detour;
+    const std::vector<Case> cases = cases_for(base);
+
+    Verdicts results;
+    for (const PackageVerdict& below : all_)
+      if (below.package == parent) results.push_back(on_top_of(below, package, cases, options));
+    if (results.empty()) {
+      for (const Case& subject : cases) results.push_back(judge_case(subject, options));
+      if (profile_of(package.framework).fallback == Fallback::always)
+        keep_best_gpus(results);
+      else
+        choose_default_gpu(visible, host_, results);
+    }
+    if (!options.all_count)
+      for (PackageVerdict& result : results) excuse_bystander(cases, options, result);
+    return results;
+  }
+
+  const Catalog& catalog_;
+  const Build& build_;
+  const Host& host_;
+  const CheckOptions& options_;
+  Verdicts all_;
+};
+
 }  // namespace
 
 Verdicts judge_packages(const Catalog& catalog, const Build& build, const Host& host,
                         const CheckOptions& options, std::deque<Package>& variants) {
-  Verdicts all;
-  for (const Package& whole : build.packages) {
-    const Package* parent = parent_of(whole, build, all);
-    const size_t variant = whole.variants.empty() ? 0 : choose_variant(whole, parent, host);
-    const Package& package =
-        whole.variants.empty() ? whole : variants.emplace_back(as_variant(whole, variant));
-    const Loads loads = loads_of(build, package, variant);
-    const Fact<Backend>& backend = parent ? parent->backend : package.backend;
-    const Visibility visible =
-        visible_devices(host, backend.known() ? vendor_of(backend.value) : Vendor::other,
-                        limits_of(catalog, parent ? *parent : package));
-    const std::vector<Case> cases = cases_for(
-        {catalog, host, build, package, loads, backend, visible, nullptr, nullptr, options.paste});
-
-    Verdicts results;
-    for (const PackageVerdict& below : all)
-      if (below.package == parent) results.push_back(on_top_of(below, package, cases, options));
-    if (results.empty()) {
-      for (const Case& subject : cases) results.push_back(judge_case(subject, options));
-      choose_default_gpu(visible, host, results);
-    }
-    if (!options.all_count)
-      for (PackageVerdict& result : results) excuse_bystander(cases, options, result);
-    std::ranges::move(results, std::back_inserter(all));
-  }
-  return all;
+  PackageJudge judge(catalog, build, host, options);
+  for (const Package& package : build.packages) judge.add(package, variants);
+  return judge.take();
 }
 
 }  // namespace gpuwhy

@@ -12,6 +12,7 @@ struct PackageVerdict {
   Stages stages{};
   bool counted = true;
   Findings findings;
+  std::optional<ModelFit> fit;
   Findings inherited;  ///< from the package that it runs on
 
   Verdict verdict() const { return verdict_of(stages, gpu != nullptr); }

@@ -56,8 +56,7 @@ size_t choose_variant(const Package& package, const Package* parent, const Host&
 
 Package as_variant(const Package& package, size_t variant) {
   Package chosen = package;
-  chosen.backend = package.variants[variant].backend;
-  chosen.runtime_version = package.variants[variant].runtime_version;
+  adopt(chosen, package.variants[variant]);
   chosen.variants.clear();
   std::erase_if(chosen.libraries, [&](const Library& library) {
     return library.variant.value_or(variant) != variant;

@@ -13,8 +13,8 @@ namespace gpuwhy {
 enum class Vendor { other, nvidia, amd, intel };
 GPUWHY_ENUM_NAMES(Vendor, "other", "nvidia", "amd", "intel")
 
-enum class Backend { cpu, cuda, rocm };
-GPUWHY_ENUM_NAMES(Backend, "cpu", "cuda", "rocm")
+enum class Backend { cpu, cuda, rocm, vulkan };
+GPUWHY_ENUM_NAMES(Backend, "cpu", "cuda", "rocm", "vulkan")
 
 /// "NVIDIA", "AMD"; "CUDA", "ROCm".
 std::string title(Vendor vendor);

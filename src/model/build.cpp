@@ -50,13 +50,53 @@ bool is_for_other_release(std::string_view path, const Package& parent) {
          !matches(strf("*{}[!0-9]*", own), name);
 }
 
+const Distribution* Build::distribution_of(const Package& package) const {
+  if (!profile_of(package.framework).is_native || !package.requirements.empty())
+    return distribution(package.installed_as());
+  // PyPI's package of the same name is only a client.
+  const Distribution* own = distribution(normalize_name(to_string(package.framework)));
+  return own && own->installer == Installer::conda ? own : nullptr;
+}
+
+CacheUse cache_use_of(const Build& build, int usual) {
+  const Serving& serving = build.serving;
+  int context = build.model->own_context ? build.model->own_context : serving.context;
+  if (context <= 0)
+    context = build.model->trained_context ? std::min(usual, build.model->trained_context) : usual;
+  constexpr int kMostTokens = 1 << 24;
+  constexpr int kMostSequences = 256;
+  return {std::min(context, kMostTokens), std::clamp(serving.sequences, 1, kMostSequences),
+          serving.key_type, serving.value_type};
+}
+
+void adopt(Package& package, const Variant& variant) {
+  package.backend = variant.backend;
+  package.runtime_version = variant.runtime_version;
+  package.through = variant.name;
+  if (variant.demands == Demands()) return;
+  const std::optional<Switch> off = package.demands.off;
+  package.demands = variant.demands;
+  if (off) package.demands.off = off;
+}
+
+bool is_application_variable(std::string_view name) {
+  return one_of(
+      name,
+      {"OLLAMA_LLM_LIBRARY", "OLLAMA_VULKAN", "OLLAMA_IGPU_ENABLE", "OLLAMA_CONTEXT_LENGTH",
+       "OLLAMA_NUM_PARALLEL", "OLLAMA_KV_CACHE_TYPE", "OLLAMA_FLASH_ATTENTION", "GGML_BACKEND_PATH",
+       "LLAMA_ARG_N_GPU_LAYERS", "LLAMA_ARG_DEVICE", "LLAMA_ARG_CTX_SIZE", "LLAMA_ARG_CACHE_TYPE_K",
+       "LLAMA_ARG_CACHE_TYPE_V", "VLLM_TARGET_DEVICE", "VK_DRIVER_FILES", "VK_ICD_FILENAMES",
+       "VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"});
+}
+
 bool is_loader_variable(std::string_view name) {
   return one_of(name,
                 {"LD_LIBRARY_PATH", "LD_PRELOAD", "LD_BIND_NOW", "PYTHONPATH", "PYTHONNOUSERSITE",
                  "TORCH_USE_RTLD_GLOBAL", "BNB_CUDA_VERSION", "BNB_ROCM_VERSION", "CUDA_HOME",
                  "CUDA_PATH", "ROCM_PATH", "LLAMA_CPP_LIB_PATH", "ROCBLAS_TENSILE_LIBPATH",
                  "HIPBLASLT_TENSILE_LIBPATH", "ROCM_KPACK_PATH", "ROCM_KPACK_PATH_PREFIX",
-                 "ROCM_KPACK_DISABLE", "GLIBC_TUNABLES", "CT2_CUDA_ALLOCATOR"});
+                 "ROCM_KPACK_DISABLE", "GLIBC_TUNABLES", "CT2_CUDA_ALLOCATOR"}) ||
+         is_application_variable(name);
 }
 
 std::string normalize_name(std::string_view name) { return join(words(lower(name), "-_."), "-"); }

@@ -1,9 +1,14 @@
 // Installed software, as far as it bears on using a GPU.
 #pragma once
 
+#include <memory>
+
+#include "model/demands.h"
 #include "model/fact.h"
+#include "model/launch.h"
 #include "model/library.h"
 #include "model/load.h"
+#include "model/model_size.h"
 #include "model/profile.h"
 #include "model/target.h"
 
@@ -35,6 +40,8 @@ struct Variant {
   Fact<std::string> runtime_version;
   int oldest_sm = 0;      ///< it is passed over for older NVIDIA GPUs
   int oldest_driver = 0;  ///< and for older driver branches
+  std::string name;       ///< where the package has one for it: cuda_v13
+  Demands demands;
 };
 
 /// Where an install differs from its own records.
@@ -89,10 +96,15 @@ struct Package {
   std::vector<Damage> damage;
   std::vector<Outdated> outdated;
   std::vector<Tool> missing_tools;
+  Demands demands;
+  std::string through;     ///< the name of its only variant, or of the one that was chosen
   std::string unfamiliar;  ///< why its reader could not tell what this release loads
 
   const std::string& installed_as() const { return distribution.empty() ? name : distribution; }
 };
+
+/// Keeps of the variants only this one's own facts.
+void adopt(Package& package, const Variant& variant);
 
 /// "2.10.0" of 2.10.0+cu128.
 inline std::string public_version(std::string_view version) {
@@ -164,6 +176,10 @@ struct Build {
   StringMap variables;                    ///< only those that is_loader_variable() allows
   Fact<std::string> gcc_without_headers;  ///< the newest GCC's version, if it lacks C++ headers
   std::optional<Image> image;
+  std::optional<Launch> launch;
+  std::optional<VulkanDrivers> vulkan;  ///< that its own process would find
+  Serving serving;
+  std::shared_ptr<const Model> model;  ///< that it is to run; not saved
   std::vector<Distribution> distributions;
   std::vector<Overlap> overlaps;
   std::vector<Package> packages;
@@ -172,14 +188,22 @@ struct Build {
 
   const Package* package(std::string_view name) const;
   const Distribution* distribution(std::string_view name) const;
+  /// What it was installed as; a program goes by another name than its conda package.
+  const Distribution* distribution_of(const Package& package) const;
   /// The installer that a package came from, or else the environment's.
   Installer installer_of(const Package& package) const;
   /// Whether it is an image, and that variable comes from its ENV.
   bool image_sets(std::string_view variable) const;
 };
 
+/// By the model's own settings, or else the build's, or else `usual` as far as it was trained for
+/// that.
+CacheUse cache_use_of(const Build& build, int usual = kUsualContext);
+
 /// The variables that a manifest may hold.
 bool is_loader_variable(std::string_view name);
+/// Those among them by which an application chooses its back end or sizes its cache.
+bool is_application_variable(std::string_view name);
 
 /// PEP 503: "Onnxruntime_GPU" is "onnxruntime-gpu".
 std::string normalize_name(std::string_view name);

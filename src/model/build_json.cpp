@@ -4,12 +4,6 @@
 namespace gpuwhy {
 namespace codec {
 
-/// A key that is written only where it has a value.
-template <class V>
-void rare(V& v, const char* key, auto& value) {
-  if (!kWriting<V> || !value.empty()) v(key, value);
-}
-
 template <class V>
 void fields(V& v, Is<CodeEntry> auto& x) {
   v("arch", x.code.arch);
@@ -115,7 +109,87 @@ void fields(V& v, Is<Load> auto& x) {
 }
 
 template <class V>
+void fields(V& v, Is<Switch> auto& x) {
+  v.nullable("shown", x.shown);
+  v.nullable("variable", x.variable);
+  v.nullable("value", x.value);
+}
+
+template <class V>
+void fields(V& v, Is<Demands> auto& x) {
+  v("off", x.off);
+  v("off_for_integrated", x.off_for_integrated);
+  v("integrated_allowed", x.integrated_allowed);
+  v("exact_sm", x.exact_sm);
+  v("oldest_driver", x.oldest_driver);
+  v("oldest_driver_before_volta", x.oldest_driver_before_volta);
+  v("fast_from_cuda", x.fast_from_cuda);
+  v("needs_nvml", x.needs_nvml);
+  v.nullable("missing_module", x.missing_module);
+  v.nullable("jetson", x.jetson);
+}
+
+template <class V>
+void fields(V& v, Is<Serving> auto& x) {
+  v("context", x.context);
+  v("sequences", x.sequences);
+  v("key_type", x.key_type);
+  v("value_type", x.value_type);
+  v("context_by_memory", x.context_by_memory);
+  v("gpu_layers", x.gpu_layers);
+}
+
+template <class V>
+void fields(V& v, Is<Observed> auto& x) {
+  v("libraries", x.libraries);
+  v("devices", x.devices);
+  v("gpu_bytes", x.gpu_bytes);
+  v("has_started", x.has_started);
+}
+
+template <class V>
+void fields(V& v, Is<Launch> auto& x) {
+  v.nullable("unit", x.unit);
+  v("of_user", x.of_user);
+  v.nullable("kernel_file", x.kernel_file);
+  v("pid", x.pid);
+  v.nullable("user", x.user);
+  v.nullable("uid", x.uid);
+  v("groups", x.groups);
+  v("groups_known", x.groups_known);
+  v("user_is_listed", x.user_is_listed);
+  v("later_groups", x.later_groups);
+  v("private_devices", x.limits.private_devices);
+  v("devices_closed", x.limits.closed);
+  v("devices_allowed", x.limits.allowed);
+  v("variables", x.variables);
+  v.nullable("variables_unread", x.variables_unread);
+  v("files_of", x.files_of);
+  v("unreached", x.unreached);
+  v.nullable("stands_in", x.stands_in);
+  v("container", x.container);
+  v("container_devices", x.container_devices);
+  v("container_has_libcuda", x.container_has_libcuda);
+  v("observed", x.observed);
+}
+
+struct SizedModel {
+  const Model* model;
+  CacheUse use;
+};
+
+void fields(Writer& v, const SizedModel& x) {
+  v("path", x.model->path);
+  v.nullable("architecture", x.model->architecture);
+  v("context", x.use.context);
+  v("weights_bytes", x.model->weights);
+  v("kv_bytes", cache_bytes(*x.model, x.use));
+}
+
+template <class V>
 void fields(V& v, Is<Variant> auto& x) {
+  rare(v, "name", x.name);
+  if (!kWriting<V> || x.demands != Demands()) v("demands", x.demands);
   v("backend", x.backend);
   v("runtime_version", x.runtime_version);
   v("oldest_sm", x.oldest_sm);
@@ -172,6 +246,8 @@ void fields(V& v, Is<Package> auto& x) {
   rare(v, "outdated", x.outdated);
   rare(v, "missing_tools", x.missing_tools);
   rare(v, "unfamiliar", x.unfamiliar);
+  rare(v, "through", x.through);
+  if (!kWriting<V> || x.demands != Demands()) v("demands", x.demands);
 }
 
 template <class V>
@@ -253,6 +329,9 @@ void fields(V& v, Is<Build> auto& x) {
   v("variables", x.variables);
   v("gcc_without_headers", x.gcc_without_headers);
   if (!kWriting<V> || x.image) v("image", x.image);
+  if (!kWriting<V> || x.launch) v("launch", x.launch);
+  if (!kWriting<V> || x.vulkan) v("vulkan", x.vulkan);
+  if (!kWriting<V> || x.serving != Serving()) v("serving", x.serving);
   v("distributions", x.distributions);
   v("overlaps", x.overlaps);
   v("notes", x.notes);
@@ -304,6 +383,10 @@ std::string write_manifest(const std::vector<Build>& builds, const Inspection& i
   writer("targets", builds);
   write_items(writer, "packages", builds, &Build::packages);
   write_items(writer, "loads", builds, &Build::loads);
+  std::vector<codec::SizedModel> models;
+  for (const Build& build : builds)
+    if (build.model) models.push_back({build.model.get(), cache_use_of(build)});
+  writer("models", models);
   writer("gpus", inspection.served);
   writer("required", inspection.required);
   writer("findings", inspection.findings);

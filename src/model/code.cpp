@@ -47,6 +47,16 @@ constexpr auto code_table() {
        {unreadable_file}},
       {wrong_vendor_build, "wrong-vendor-build", Stage::backend, {}, kAllButConflicts},
       {cpu_only_build, "cpu-only-build", Stage::backend, {}, kAllButConflicts},
+      {python_module_missing, "python-module-missing", Stage::install},
+      {variable_not_in_service,
+       "variable-not-in-service",
+       Stage::device,
+       {gpu_disabled_by_setting, hsa_override_needed, arch_not_in_build, blas_kernels_missing,
+        igpu_selected, library_not_on_path}},
+      {gpu_disabled_by_setting,
+       "gpu-disabled-by-setting",
+       Stage::backend,
+       {partial_offload, out_of_memory}},
       {platform_mismatch,
        "platform-mismatch",
        Stage::install,
@@ -90,12 +100,12 @@ constexpr auto code_table() {
        "driver-not-loaded",
        Stage::driver,
        {container_no_gpu, device_permission, uvm_unavailable, fabric_manager,
-        driver_library_missing}},
+        driver_library_missing, compute_runtime_missing}},
       {pcie_atomics, "pcie-atomics", Stage::driver, {container_no_gpu, device_permission}},
       {container_no_gpu,
        "container-no-gpu",
        Stage::device,
-       {uvm_unavailable, device_permission, driver_library_missing}},
+       {uvm_unavailable, device_permission, driver_library_missing, compute_runtime_missing}},
       {device_permission, "device-permission", Stage::device},
       {stub_libcuda, "stub-libcuda", Stage::driver},
       {wsl_runtime,
@@ -104,6 +114,7 @@ constexpr auto code_table() {
        {driver_library_mismatch, driver_library_missing}},
       {driver_library_mismatch, "driver-library-mismatch", Stage::driver, {fabric_manager}},
       {driver_library_missing, "driver-library-missing", Stage::driver},
+      {compute_runtime_missing, "compute-runtime-missing", Stage::driver},
       {uvm_unavailable, "uvm-unavailable", Stage::driver},
       {fabric_manager, "fabric-manager", Stage::driver},
       {visible_devices, "visible-devices", Stage::device},
@@ -139,6 +150,9 @@ constexpr auto code_table() {
       {linalg_not_in_build, "linalg-not-in-build", Stage::code},
       {jit_headers_missing, "jit-headers-missing", Stage::code},
       {jit_toolchain_missing, "jit-toolchain-missing", Stage::code},
+      {backend_not_loaded, "backend-not-loaded", Stage::load},
+      {slow_path, "slow-path", Stage::code},
+      {partial_offload, "partial-offload", Stage::memory},
       {unreadable_file,
        "unreadable-file",
        Stage::install,
@@ -183,7 +197,11 @@ std::optional<Code> parse_code(std::string_view name) {
 
 std::optional<Stage> stage_of(Code code) { return row_of(code).stage; }
 
-bool explains(Code cause, Code effect) { return row_of(cause).explains.contains(effect); }
+bool explains(Code cause, Code effect) {
+  // A process that stays on the CPU is what every other fault comes to.
+  return effect == Code::backend_not_loaded ? cause != effect
+                                            : row_of(cause).explains.contains(effect);
+}
 
 bool outranks(Code first, Code other) {
   return first != other && row_of(first).outranks.contains(other);

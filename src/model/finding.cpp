@@ -9,7 +9,11 @@ void Fix::add(const Fix& next) {
     const std::string sentence = strf("{}{}", before(rest, ". "), contains(rest, ". ") ? "." : "");
     if (!contains(text, sentence)) text += (text.empty() ? "" : " ") + sentence;
   }
-  for (const std::string& command : next.commands) add_once(commands, command);
+  // One that both have, such as a restart, belongs after the rest.
+  for (const std::string& command : next.commands) {
+    std::erase(commands, command);
+    commands.push_back(command);
+  }
 }
 
 Stages only_stage(Stage stage, StageState state) {

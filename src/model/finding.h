@@ -72,6 +72,18 @@ Stages only_stage(Stage stage, StageState state);
 void lower_stage(Stages& stages, Code code, StageState state);
 Verdict verdict_of(const Stages& stages, bool has_gpu);
 
+/// A model against the memory of the GPUs that would hold it.
+struct ModelFit {
+  std::string model;
+  int context = 0;
+  uint64_t weights_bytes = 0;
+  std::optional<uint64_t> kv_bytes;
+  uint64_t needed_bytes = 0;     ///< on the GPUs, with room to compute
+  uint64_t available_bytes = 0;  ///< after what the software leaves free
+  size_t layers = 0;
+  size_t layers_on_gpu = 0;
+};
+
 /// One package on one GPU.
 struct CheckResult {
   int id = 0;
@@ -85,10 +97,19 @@ struct CheckResult {
   bool counted = true;
   std::optional<Backend> backend;  ///< the one that would be used
   Stages stages = only_stage(Stage::device, StageState::unknown);
+  std::string through;  ///< the back end, where an application chooses among them
+  std::optional<ModelFit> fit;
   std::string spoken_for_by;  ///< the package that users would name in its place, if there is one
   std::string
       needs_driver;  ///< the oldest NVIDIA driver that will do, where the machine's is not given
   Strings serves;    ///< with no GPU: the architectures that the build has code for
+};
+
+/// An application on this machine that a check did not cover.
+struct Application {
+  std::string name;
+  std::string target;  ///< what to give `check`
+  bool running = false;
 };
 
 struct CheckReport {
@@ -96,8 +117,9 @@ struct CheckReport {
   std::vector<CheckResult> results;
   std::vector<Finding> findings;  ///< root cause first
   Strings assumptions;
-  std::string staleness;  ///< a sentence, if the catalog is old enough for that to matter
-  Strings conditions;     ///< what the user has to see to; each can follow "can use the GPU,"
+  std::optional<std::vector<Application>> applications;  ///< where no target was named
+  Strings notices;     ///< sentences that stay in view, such as that the catalog is old
+  Strings conditions;  ///< what the user has to see to; each can follow "can use the GPU,"
 };
 
 inline bool is_error(const Finding& finding) { return finding.severity == Severity::error; }

@@ -27,11 +27,12 @@ bool Host::has_gpu(Vendor vendor) const {
 }
 
 bool is_device_variable(std::string_view name) {
-  return one_of(name, {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_FORCE_PTX_JIT",
-                       "CUDA_DISABLE_PTX_JIT", "NVIDIA_VISIBLE_DEVICES",
-                       "NVIDIA_DRIVER_CAPABILITIES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
-                       "GPU_DEVICE_ORDINAL", "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK",
-                       "HSA_ENABLE_DXG_DETECTION", "ZE_AFFINITY_MASK"}) ||
+  return one_of(name,
+                {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_FORCE_PTX_JIT",
+                 "CUDA_DISABLE_PTX_JIT", "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES",
+                 "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+                 "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK", "HSA_ENABLE_DXG_DETECTION",
+                 "ZE_AFFINITY_MASK", "GGML_VK_VISIBLE_DEVICES"}) ||
          (name.starts_with("HSA_OVERRIDE_GFX_VERSION_") && parse_int(after(name, "VERSION_")));
 }
 

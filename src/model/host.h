@@ -11,6 +11,7 @@
 #include "model/arch.h"
 #include "model/fact.h"
 #include "model/toolkit.h"
+#include "model/vulkan.h"
 
 namespace gpuwhy {
 
@@ -34,12 +35,16 @@ struct Gpu {
   Fact<std::string> kernel_driver;  ///< absent if none is bound
   Fact<uint64_t> memory_bytes;
   Fact<uint64_t> shared_memory_bytes;  ///< system memory that it may map (GTT)
+  uint64_t largest_memory_bytes =
+      0;  ///< where only its name is known, and that is sold in several sizes
+  std::optional<uint64_t> free_bytes;  ///< of its memory just now, which is not saved
   Fact<bool> integrated;
   Fact<bool> pcie_atomics;
   Fact<bool> sram_ecc;  ///< AMD: code can be built for either mode
   std::string uuid;
-  std::optional<int> minor;  ///< N of /dev/nvidiaN
-  bool excluded = false;     ///< the NVIDIA module was told to leave it alone
+  std::optional<int> minor;         ///< N of /dev/nvidiaN
+  std::optional<int> render_minor;  ///< where no device of its own gives one
+  bool excluded = false;            ///< the NVIDIA module was told to leave it alone
   std::vector<Device> devices;
 };
 
@@ -65,6 +70,7 @@ struct DeviceNode {
   Access access = Access::unknown;
   std::string group;
   std::string mode;           ///< octal
+  Strings users;              ///< the numbers of those whom its owner or access list lets in
   bool joined_later = false;  ///< the user is listed in the group, but this login predates that
 };
 
@@ -139,6 +145,7 @@ struct Host {
   StringMap variables;  ///< only those that is_device_variable() allows
   std::vector<Toolkit> toolkits;
   std::optional<Part> opencl;
+  std::optional<VulkanDrivers> vulkan;  ///< none if they were not looked for
   Strings notes;
 
   /// Null if the node was not looked at.

@@ -23,12 +23,14 @@ void fields(V& v, Is<Gpu> auto& x) {
   v.nullable("graphics_ip", x.graphics_ip);
   v("kernel_driver", x.kernel_driver);
   v("memory_bytes", x.memory_bytes);
+  if (!kWriting<V> || x.largest_memory_bytes) v("largest_memory_bytes", x.largest_memory_bytes);
   v("shared_memory_bytes", x.shared_memory_bytes);
   v("integrated", x.integrated);
   v("pcie_atomics", x.pcie_atomics);
   if (!kWriting<V> || x.sram_ecc.known()) v("sram_ecc", x.sram_ecc);
   v.nullable("uuid", x.uuid);
   v("minor", x.minor);
+  if (!kWriting<V> || x.render_minor) v("render_minor", x.render_minor);
   v("excluded", x.excluded);
   v("devices", x.devices);
   if constexpr (kWriting<V>) v("judged", is_judged(x));
@@ -40,6 +42,7 @@ void fields(V& v, Is<DeviceNode> auto& x) {
   v("access", x.access);
   v.nullable("group", x.group);
   v.nullable("mode", x.mode);
+  rare(v, "users", x.users);
   v("joined_later", x.joined_later);
 }
 
@@ -136,12 +139,13 @@ void fields(V& v, Is<Host> auto& x) {
   v("variables", x.variables);
   v("toolkits", x.toolkits);
   v("opencl", x.opencl);
+  if (!kWriting<V> || x.vulkan) v("vulkan", x.vulkan);
   v("notes", x.notes);
   if constexpr (kWriting<V>) {
     v.group("visible", [&](Writer& visible) {
       for (const BackendInfo& row : all_backends())
-        if (!row.vendors.empty())
-          visible(to_string(row.backend).c_str(), visible_devices(x, row.vendors[0]));
+        if (!row.vendors.empty() && !row.portable)
+          visible(to_string(row.backend).c_str(), visible_to(x, row.backend));
     });
   }
 }

@@ -185,6 +185,21 @@ class Reader {
 template <class V>
 inline constexpr bool kWriting = std::same_as<V, Writer>;
 
+/// A key that is written only where it has a value.
+template <class V>
+void rare(V& v, const char* key, auto& value) {
+  if (!kWriting<V> || !value.empty()) v(key, value);
+}
+
+template <class V>
+void fields(V& v, Is<VulkanDriver> auto& x) {
+  v("manifest", x.manifest);
+  v("library", x.library);
+  v.nullable("api_version", x.api_version);
+  v.nullable("problem", x.problem);
+  rare(v, "processors", x.processors);
+}
+
 template <class V>
 void fields(V& v, Is<DriverLibrary> auto& x) {
   v("path", x.path);

@@ -25,6 +25,9 @@ Profile torch_profile() {
           .interface = {is_torch_library, is_torch_symbol},
           .has_own_kernels = true,
           .uses_miopen = true,
+          .runner = ModelRunner{.is_last_resort = true,
+                                .spare_mebibytes = 512,
+                                .more_gpus = "device_map=\"auto\", over {} GPUs"},
           .device_package = kTorchDevicePackage,
           .compares_masks_from = "2.7",
           .cuda_wheels = {.declared = true, .cudnn_brought = cudnn_of_torch},
@@ -58,6 +61,39 @@ Profile onnxruntime_profile() {
                      .conda_name = "onnxruntime",
                      .on_windows = true,
                      .configurable = true}};
+}
+
+Profile llama_cpp_profile() {
+  return {.framework = Framework::llama_cpp,
+          .is_native = true,
+          .has_vulkan_build = true,
+          .takes_gpu_at_start = true,
+          .fallback = Fallback::if_not_started,
+          .runner = ModelRunner{.splits_layers = true,
+                                .spare_mebibytes = 1024,
+                                .context_option = "-c",
+                                .smaller_cache = "-ctk q8_0 -ctv q8_0",
+                                .experts_on_cpu = "--cpu-moe"},
+          .for_cuda = "To compile one, 'gpuwhy configure llama.cpp' gives the settings.",
+          .for_rocm = "To compile one, 'gpuwhy configure llama.cpp' gives the settings."};
+}
+
+Profile ollama_profile() {
+  return {.framework = Framework::ollama,
+          .probes_in_turn = true,
+          .is_native = true,
+          .ships_ptx = true,
+          .has_vulkan_build = true,
+          .fallback = Fallback::always,
+          .runner = ModelRunner{.splits_layers = true,
+                                .spare_mebibytes = 457,
+                                .context_variable = "OLLAMA_CONTEXT_LENGTH",
+                                .smaller_cache =
+                                    "OLLAMA_FLASH_ATTENTION=1 and OLLAMA_KV_CACHE_TYPE=q8_0"},
+          .for_cuda = "The one from https://ollama.com/download has it.",
+          .for_rocm =
+              "That is a second archive, ollama-linux-amd64-rocm, of the same release from "
+              "https://ollama.com/download. In Docker, use the image ollama/ollama:rocm."};
 }
 
 }  // namespace
@@ -102,10 +138,47 @@ const std::vector<Profile>& all_profiles() {
                       .parts = {"cupy-cuda*", "cupy-rocm*"},
                       .usual_build = "cupy-cuda12x",
                       .conda_variants = false}},
-      {.framework = Framework::llama_cpp},
+      llama_cpp_profile(),
       // It pins its torch, which has to be of the same CUDA version.
-      {.framework = Framework::vllm, .publishing = {.brings = "torch"}},
-      {.framework = Framework::ollama, .probes_in_turn = true},
+      {.framework = Framework::vllm,
+       .takes_gpu_at_start = true,
+       .runner = ModelRunner{.spare_mebibytes = 1024,
+                             .percent = 92,
+                             .whole_context = true,
+                             .context_option = "--max-model-len",
+                             .smaller_cache = "--kv-cache-dtype fp8",
+                             .smaller_cache_type = "fp8",
+                             .more_gpus = "--tensor-parallel-size {}"},
+       .publishing = {.brings = "torch"}},
+      ollama_profile(),
+      {.framework = Framework::whisper_cpp,
+       .is_native = true,
+       .has_vulkan_build = true,
+       .takes_gpu_at_start = true,
+       .fallback = Fallback::if_not_started,
+       .for_cuda = "Compile it with -DGGML_CUDA=ON.",
+       .for_rocm = "Compile it with -DGGML_HIP=ON."},
+      {.framework = Framework::koboldcpp,
+       .is_native = true,
+       .has_vulkan_build = true,
+       .takes_gpu_at_start = true,
+       .fallback = Fallback::always,
+       .runner =
+           ModelRunner{
+               .splits_layers = true, .spare_mebibytes = 1024, .context_option = "--contextsize"},
+       .for_cuda = "Use the release that is not named nocuda, or compile it with LLAMA_CUBLAS=1.",
+       .for_rocm = "Use its Vulkan back end, or compile it with LLAMA_HIPBLAS=1."},
+      {.framework = Framework::lm_studio,
+       .is_native = true,
+       .has_vulkan_build = true,
+       .fallback = Fallback::always,
+       .runner = ModelRunner{.splits_layers = true, .spare_mebibytes = 1024},
+       .for_cuda = "Choose a CUDA runtime in its settings.",
+       .for_rocm = "Choose a ROCm or Vulkan runtime in its settings."},
+      {.framework = Framework::comfyui,
+       .runs_on = "torch",
+       .takes_gpu_at_start = true,
+       .publishing = {.brings = "torch"}},
   };
   return profiles;
 }

@@ -24,10 +24,15 @@ enum class Framework {
   llama_cpp,
   vllm,
   ollama,
+  whisper_cpp,
+  koboldcpp,
+  lm_studio,
+  comfyui,
 };
 GPUWHY_ENUM_NAMES(Framework, "other", "generic", "file", "torch", "torch-companion",
                   "torch-extension", "triton", "bitsandbytes", "onnxruntime", "ctranslate2",
-                  "faster-whisper", "jax", "tensorflow", "cupy", "llama.cpp", "vllm", "ollama")
+                  "faster-whisper", "jax", "tensorflow", "cupy", "llama.cpp", "vllm", "ollama",
+                  "whisper.cpp", "koboldcpp", "lm-studio", "ComfyUI")
 
 /// How a package depends on the build of the one that it runs on.
 enum class Tie {
@@ -86,6 +91,28 @@ struct Publishing {
   bool configurable = false;      ///< `configure` knows its source build
 };
 
+/// When a package goes on from one of its variants to the next.
+enum class Fallback {
+  never,
+  if_not_started,  ///< one that starts, and has no code for the GPU, crashes
+  always,          ///< it tries each on each GPU, and uses the GPUs that work
+};
+
+/// How it puts a model on GPUs.
+struct ModelRunner {
+  bool splits_layers = false;   ///< what does not fit runs on the CPU; otherwise it fails
+  bool is_last_resort = false;  ///< any other package is taken to run the model
+  int spare_mebibytes = 0;      ///< that it leaves on each GPU
+  int percent = 100;            ///< of a GPU that it takes at most
+  bool whole_context = false;   ///< it makes room for all that the model was trained for
+  std::string_view context_variable;
+  std::string_view context_option;
+  std::string_view smaller_cache;  ///< how to ask for `smaller_cache_type`
+  std::string_view smaller_cache_type = "q8_0";
+  std::string_view experts_on_cpu;
+  std::string_view more_gpus;  ///< where it takes one by default; {} is their number
+};
+
 struct Profile {
   Framework framework = Framework::other;
   std::string runs_on;  ///< the name of a package
@@ -97,6 +124,14 @@ struct Profile {
   bool has_own_kernels = false;  ///< finding none means that they were not read
   bool uses_miopen = false;
   bool probes_in_turn = false;  ///< it logs each driver and GPU that it passes over
+  bool is_native = false;       ///< a program, which pip does not install
+  bool ships_ptx = false;       ///< by design, so that no other build has machine code
+  bool has_vulkan_build = false;
+  bool takes_gpu_at_start = false;
+  Fallback fallback = Fallback::never;
+  std::optional<ModelRunner> runner;
+  std::string_view for_cuda;  ///< how to get that build, where no installer has it; likewise
+  std::string_view for_rocm;
   std::optional<KernelCompiler> compiler;
   std::string device_package;         ///< of a ROCm build that is split by GPU: name, then target
   std::string compares_masks_from;    ///< the release that began to test HIP's mask against ROCr's

@@ -61,6 +61,8 @@ std::string Remedy::identity() const {
     parts.push_back(drop->variable);
     append(parts, drop->entries);
   }
+  if (const auto* allow = as<AllowDevices>()) append(parts, allow->paths);
+  if (const auto* replace = as<ReplaceBuild>()) parts.push_back(replace->parent_variant);
   if (const auto* joining = as<JoinGroups>()) append(parts, joining->groups);
   if (const auto* pass = as<PassGpu>())
     append(parts, Strings{std::to_string(static_cast<int>(pass->container)),

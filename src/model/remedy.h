@@ -41,13 +41,21 @@ struct DropFromPath {
 struct JoinGroups {
   Strings groups;
 };
+/// Lifts a service's limits on these devices.
+struct AllowDevices {
+  Strings paths;
+};
+struct Restart {};
 /// Gives a container the GPU.
 struct PassGpu {
   Launcher container = Launcher::docker;
   std::optional<Vendor> vendor;  ///< none if it is not known
 };
 /// Installs a build of the package that runs on this machine.
-struct ReplaceBuild {};
+struct ReplaceBuild {
+  std::string
+      parent_variant;  ///< if set, it is what the package runs on that is replaced, by one of these
+};
 /// Installs the build that goes with the package that it runs on.
 struct MatchParent {};
 struct Reinstall {
@@ -63,10 +71,11 @@ struct SupplyLibraries {
 
 }  // namespace change
 
-using Change = std::variant<std::monostate, change::SetVariables, change::UnsetVariables,
-                            change::ExtendSearchPath, change::DropFromPath, change::JoinGroups,
-                            change::PassGpu, change::ReplaceBuild, change::MatchParent,
-                            change::Reinstall, change::Install, change::SupplyLibraries>;
+using Change =
+    std::variant<std::monostate, change::SetVariables, change::UnsetVariables,
+                 change::ExtendSearchPath, change::DropFromPath, change::JoinGroups,
+                 change::AllowDevices, change::Restart, change::PassGpu, change::ReplaceBuild,
+                 change::MatchParent, change::Reinstall, change::Install, change::SupplyLibraries>;
 
 /// Those that it sets or unsets.
 Strings variables_of(const Change& change);

@@ -36,6 +36,17 @@ void fields(Writer& v, const NamedStage& x) {
   v("state", x.state);
 }
 
+void fields(Writer& v, const ModelFit& x) {
+  v("model", x.model);
+  v("context", x.context);
+  v("weights_bytes", x.weights_bytes);
+  v("kv_bytes", x.kv_bytes);
+  v("needed_bytes", x.needed_bytes);
+  v("available_bytes", x.available_bytes);
+  v("layers", x.layers);
+  v("layers_on_gpu", x.layers_on_gpu);
+}
+
 void fields(Writer& v, const CheckResult& x) {
   std::vector<NamedStage> stages;
   for (size_t i = 0; i < kStageCount; ++i)
@@ -52,6 +63,14 @@ void fields(Writer& v, const CheckResult& x) {
   v("serves", x.serves);
   v("backend", x.backend);
   v("stages", stages);
+  if (!x.through.empty()) v("through", x.through);
+  if (x.fit) v("fit", x.fit);
+}
+
+void fields(Writer& v, const Application& x) {
+  v("name", x.name);
+  v("target", x.target);
+  v("running", x.running);
 }
 
 void fields(Writer& v, const PlannedPackage& x) {
@@ -115,6 +134,7 @@ Writer check_document(const char* kind, const CheckReport& report, const Stamp& 
   writer("results", report.results);
   writer("findings", report.findings);
   writer("assumptions", report.assumptions);
+  if (report.applications) writer("applications", report.applications);
   return writer;
 }
 

@@ -29,6 +29,18 @@ TargetInfo info_of(TargetKind kind) {
       return {.seen = Seen::told,
               .assumption = "the libraries of what {0} names load",
               .if_empty = kActivate};
+    case TargetKind::service:
+      return {.if_empty =
+                  "Start it, and name its process: gpuwhy check pid:NUMBER. Or name the program, "
+                  "environment or image that it starts."};
+    case TargetKind::process:
+      return {.if_empty = "Name the process that does the work, as root if it is another user's."};
+    case TargetKind::application:
+      return {.if_empty =
+                  "Activate the Python environment that it runs in, or name its process: gpuwhy "
+                  "check pid:NUMBER."};
+    case TargetKind::model:
+      return {.seen = Seen::listed, .assumption = "the software that runs {0} can use the GPU"};
     default: return {.if_empty = kActivate};
   }
 }

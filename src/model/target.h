@@ -19,10 +19,16 @@ enum class TargetKind {
   image,
   release,
   paste,
+  application,
+  service,
+  process,
+  kernel,
+  model,
 };
 GPUWHY_ENUM_NAMES(TargetKind, "software", "venv", "conda environment", "Python installation",
                   "site-packages folder", "library", "program", "folder", "wheel", "wheels",
-                  "image", "release", "pasted text")
+                  "image", "release", "pasted text", "application", "service", "process",
+                  "Jupyter kernel", "model")
 
 /// How much of the software gpuwhy has seen.
 enum class Seen {

@@ -8,6 +8,7 @@
 namespace gpuwhy {
 namespace {
 
+constexpr size_t kLongestLine = 4096;  // which bounds the nesting too
 constexpr std::string_view kFilterEnd = R"sh( | paste -sd:)")sh";
 
 std::string filter_start(const std::string& name) {
@@ -109,8 +110,38 @@ bool VariableScript::follow_filter(const std::string& name, std::string_view val
   return value == kFilterEnd;
 }
 
+std::optional<Strings> VariableScript::words_of(std::string_view line) const {
+  if (line.size() > kLongestLine) return std::nullopt;
+  Strings found;
+  // What follows a pipe or a redirection does not change what is started.
+  for (line = trim(line);
+       !line.empty() && !starts_with_any(line, {"#", ">", "<", "|", "&", "2>", "\"$@\"", "$@"});
+       line = trim(line)) {
+    const auto next = word(line, " \t", false);
+    if (!next) return std::nullopt;
+    found.push_back(*next);
+  }
+  return found;
+}
+
+Strings unconditional_lines(const std::string& script) {
+  Strings lines;
+  for (const std::string& line : words(script, "\n")) {
+    const Strings parts = words(before(line, "#"), " \t\r;");
+    if (std::ranges::any_of(parts,
+                            [](const auto& part) { return one_of(part, {"return", "exit"}); }) &&
+        !starts_with_any(line, {" ", "\t"}))
+      return {};
+    lines.emplace_back(trim(line));
+    const auto closes = [](const std::string& part) {
+      return one_of(part, {"fi", "esac", "done", "}"});
+    };
+    if (!parts.empty() && (closes(parts[0]) || closes(parts.back()))) lines.clear();
+  }
+  return lines;
+}
+
 Strings VariableScript::follow(std::string_view line) {
-  constexpr size_t kLongestLine = 4096;  // which bounds the nesting too
   if (line.size() > kLongestLine) return {};
   if (take(line, "unset ")) {
     Strings names = words(before(line, "#"));

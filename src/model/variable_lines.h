@@ -23,6 +23,8 @@ class VariableScript {
   Strings follow(std::string_view line);
   /// Its value depends on a command, a condition, or a variable that is set only somewhere else.
   bool is_untold(const std::string& name) const { return untold_.contains(name); }
+  /// The words of a plain command. Nothing if telling them takes running something.
+  std::optional<Strings> words_of(std::string_view line) const;
   const StringMap& variables() const { return variables_; }
 
  private:
@@ -33,5 +35,8 @@ class VariableScript {
   StringMap variables_;
   std::set<std::string, std::less<>> untold_;
 };
+
+/// The lines after a script's last block, which run whatever else does.
+Strings unconditional_lines(const std::string& script);
 
 }  // namespace gpuwhy

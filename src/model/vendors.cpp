@@ -47,6 +47,11 @@ const std::vector<BackendInfo>& all_backends() {
        .portable_code = "SPIR-V",
        .in_names = {"rocm", "migraphx"},
        .fit = fit_on_amd},
+      {.backend = Backend::vulkan,
+       .title = "Vulkan",
+       .vendors = {Vendor::nvidia, Vendor::amd},
+
+       .portable = visible_to_vulkan},
   };
   return backends;
 }
@@ -93,6 +98,11 @@ const KernelModule* module_of(const Host& host, Vendor vendor) {
 Visibility visible_devices(const Host& host, Vendor vendor, const RuntimeLimits& limits) {
   const auto list = info_of(vendor).visible;
   return list ? list(host, limits) : Visibility();
+}
+
+Visibility visible_to(const Host& host, Backend backend, const RuntimeLimits& limits) {
+  const auto list = info_of(backend).portable;
+  return list ? list(host) : visible_devices(host, vendor_of(backend), limits);
 }
 
 Fit runs_on(const GpuCode& code, const Arch& gpu) {

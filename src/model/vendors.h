@@ -35,6 +35,8 @@ struct BackendInfo {
   std::string_view portable_code;    ///< what is compiled for the GPU on first use
   Strings in_names;                  ///< what marks a distribution as a build for it
   Fit (*fit)(const GpuCode&, const Arch& gpu) = nullptr;
+  /// For one that is no vendor's own, and so has none of a vendor's masks, runtime or code.
+  Visibility (*portable)(const Host&) = nullptr;
 };
 
 const std::vector<VendorInfo>& all_vendors();
@@ -45,6 +47,9 @@ const BackendInfo& info_of(Backend backend);
 /// The vendors that some back end serves.
 const std::vector<Vendor>& served_vendors();
 bool serves(Backend backend, Vendor vendor);
+
+/// What a process that uses this back end sees.
+Visibility visible_to(const Host& host, Backend backend, const RuntimeLimits& limits = {});
 
 /// Null where gpuwhy does not read the vendor's kernel module.
 const KernelModule* module_of(const Host& host, Vendor vendor);

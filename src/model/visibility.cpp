@@ -220,4 +220,20 @@ Visibility visible_to_rocm(const Host& host, const RuntimeLimits& limits) {
   return listed_by(amd_devices, host, limits);
 }
 
+/// As ggml chooses: the cards, or else the processor's own graphics. Its mask counts in the
+/// drivers' order, which files do not show, so only one that names nothing is followed.
+Visibility visible_to_vulkan(const Host& host) {
+  Visibility seen;
+  const bool has_card = std::ranges::any_of(host.gpus, is_card);
+  for (size_t i = 0; i < host.gpus.size(); ++i)
+    if (const Gpu& gpu = host.gpus[i];
+        (has_card ? is_card(gpu) : is_judged(gpu)) && !gpu.kernel_driver.absent())
+      seen.devices.push_back(
+          {.gpu = i, .arch = known_arch(gpu), .ordinal = static_cast<int>(seen.devices.size())});
+  const auto mask = host.variables.find("GGML_VK_VISIBLE_DEVICES");
+  if (mask == host.variables.end() || seen.devices.empty() || matches("[0-9]*", trim(mask->second)))
+    return seen;
+  return {.hidden_by = mask->first};
+}
+
 }  // namespace gpuwhy

@@ -36,5 +36,6 @@ Visibility visible_devices(const Host& host, Vendor vendor, const RuntimeLimits&
 /// For the table of vendors.
 Visibility visible_to_cuda(const Host& host, const RuntimeLimits&);
 Visibility visible_to_rocm(const Host& host, const RuntimeLimits& limits);
+Visibility visible_to_vulkan(const Host& host);
 
 }  // namespace gpuwhy

@@ -106,6 +106,10 @@ void show_package(Page& page, const Build& build, const Package& package, const 
   const Strings ptx = arch_names(common_archs(groups, CodeKind::ptx));
   if (!groups.empty() && package.backend.is(Backend::cuda))
     page.field("PTX", ptx.empty() ? "none" : join(ptx, " "));
+  Strings routes;
+  for (const Variant& variant : package.variants)
+    if (!variant.name.empty()) routes.push_back(variant.name);
+  page.field("tries", join(routes, ", then "));
   show_served(page, served);
   show_expected(page, build, package);
   page.field("runs on", package.parent).field("providers", join(package.providers, ", "));
@@ -120,6 +124,23 @@ void show_package(Page& page, const Build& build, const Package& package, const 
   }
   if (unlisted > 0)
     page.field("", strf("(--verbose adds {} more with GPU code that it loads)", unlisted));
+}
+
+void show_model(Page& page, const Build& build) {
+  const Model& model = *build.model;
+  const CacheUse use = cache_use_of(build);
+  const auto cache = cache_bytes(model, use);
+  page.field("kind", model.architecture)
+      .field("layers",
+             model.layers.empty() ? "" : strf("{}, and the output layer", model.layers.size()))
+      .field("weights",
+             byte_size(model.weights) + (model.on_host ? strf(", of which {} stay in system memory",
+                                                              byte_size(model.on_host))
+                                                       : ""))
+      .field("KV cache", cache ? strf("{} with a context of {}, as {}", byte_size(*cache),
+                                      use.context, use.key_type)
+                               : "unknown for this architecture")
+      .field("context", model.trained_context ? strf("trained for {}", model.trained_context) : "");
 }
 
 Strings contents_of(const std::vector<Build>& builds, bool with_backends) {
@@ -170,6 +191,10 @@ void show_inspection(Page& page, const std::vector<Build>& builds, const Inspect
   for (const Build& build : builds) targets.push_back(build.target);
   if (const Strings contents = contents_of(builds, true); is_gate)
     show_gate(page, builds, inspection);
+  else if (contents.empty() && builds.size() == 1 && builds[0].model)
+    page.line(
+        strf("{} is a model with {} of weights", targets[0], byte_size(builds[0].model->weights)),
+        Tone::strong);
   else
     page.line(strf("{} {}", with_has(targets),
                    contents.empty() ? "no package with GPU code" : prose_list(contents, 3)),
@@ -195,7 +220,8 @@ void show_builds(Page& page, const std::vector<Build>& builds, const Inspection&
       show_package(page, build, package, served == inspection.served.end() ? GpusServed() : *served,
                    tables);
     }
-    if (build.packages.empty()) page.line("No package with GPU code was found.");
+    if (build.model) show_model(page, build);
+    if (build.packages.empty() && !build.model) page.line("No package with GPU code was found.");
     for (const std::string& note : build.notes) page.gap().field("note", note);
     if (page.verbose()) show_load_trees(page, build);
   }

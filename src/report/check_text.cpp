@@ -1,3 +1,4 @@
+#include "base/escape.h"
 #include "base/format.h"
 #include "report/headline.h"
 #include "report/summaries.h"
@@ -95,6 +96,36 @@ void show_served(Page& page, const CheckReport& report) {
     }
 }
 
+/// To its user that is as good as a fault, so the fix is shown.
+bool is_slow(const Shown& shown) {
+  return std::ranges::any_of(shown, [](const Finding* finding) {
+    return finding->code == Code::slow_path || stage_of(finding->code) == Stage::memory;
+  });
+}
+
+void show_fit(Page& page, const CheckReport& report) {
+  Strings lines;
+  for (const CheckResult& result : report.results)
+    if (const auto& fit = result.fit; fit && result.verdict == Verdict::runs && fit->kv_bytes &&
+                                      fit->needed_bytes <= fit->available_bytes)
+      add_once(lines,
+               strf("{} fits{}: with a context of {} it needs {}, and there is room for {}.",
+                    fit->model, varies(report, &CheckResult::host) ? " on " + result.host : "",
+                    fit->context, byte_size(fit->needed_bytes), byte_size(fit->available_bytes)));
+  for (const std::string& line : lines) page.line(line);
+}
+
+void show_applications(Page& page, const CheckReport& report, const std::vector<Build>& builds) {
+  Strings others;
+  for (const Application& application : report.applications.value_or(std::vector<Application>()))
+    if (std::ranges::find(builds, application.target, &Build::target) == builds.end() &&
+        application.target != builds[0].python.prefix)
+      others.push_back(strf("{}{} (gpuwhy check {})", application.name,
+                            application.running ? ", running" : "",
+                            shell_word(application.target)));
+  if (!others.empty()) page.line(strf("Also here: {}.", join(others, "; ")));
+}
+
 }  // namespace
 
 std::string describe(const Build& build) {
@@ -106,13 +137,15 @@ std::string describe(const Build& build) {
 void show_check(Page& page, const CheckReport& report, const std::vector<Build>& builds,
                 bool strict) {
   show_headline(page, report);
+  for (const std::string& notice : report.notices) page.line(notice, Tone::caution);
+  show_fit(page, report);
+  show_applications(page, report, builds);
   const Shown shown = in_view(report);
   if (page.verbose()) {
     show_stages(page, report);
     for (const Build& build : builds) show_load_trees(page, build);
     for (const Finding& finding : report.findings) show_in_full(page, finding);
-  } else if (report.verdict <= Verdict::unknown) {
-    if (!report.staleness.empty()) page.line(report.staleness, Tone::caution);
+  } else if (report.verdict <= Verdict::unknown || (!strict && is_slow(shown))) {
     show_causes(page, shown);
     show_fixes(page, report, shown);
   } else if (strict) {
@@ -127,7 +160,7 @@ void show_check(Page& page, const CheckReport& report, const std::vector<Build>&
 void show_conclusion(Page& page, const CheckReport& report, const std::vector<Build>& builds,
                      const Shown& shown) {
   if (!page.verbose()) {
-    const bool only_warned = report.verdict > Verdict::unknown && !shown.empty();
+    const bool only_warned = report.verdict > Verdict::unknown && !shown.empty() && !is_slow(shown);
     page.line(
         strf("{} {}", checked(builds),
              more_in_verbose(report.findings, shown, only_warned ? "what to do" : "the evidence")),

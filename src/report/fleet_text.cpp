@@ -76,7 +76,7 @@ void show_fleet(Page& page, const FleetReport& report, const std::vector<Build>&
     if (!page.verbose()) show_own_fix(page, finding);
   }
   page.gap();
-  if (!report.check.staleness.empty()) page.line(report.check.staleness, Tone::caution);
+  for (const std::string& notice : report.check.notices) page.line(notice, Tone::caution);
   for (const Exclusion& exclusion : exclusions(report))
     page.put(exclusion.purpose + " ").line(exclusion.command, Tone::strong);
   show_conclusion(page, report.check, builds, shown);

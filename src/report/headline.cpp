@@ -84,8 +84,13 @@ std::string conditions_of(const CheckReport& report, const std::vector<GpuRow>& 
   for (const GpuRow& row : rows)
     if (row.verdict == Verdict::runs && Version(row.driver) > Version(driver)) driver = row.driver;
   Strings conditions = report.conditions;
+  Strings routes;
+  for (const CheckResult& result : report.results)
+    if (decides(result, Verdict::runs)) add_once(routes, result.through);
   if (!driver.empty())
     conditions.insert(conditions.begin(), strf("with driver {} or later", driver));
+  if (routes.size() == 1 && !routes[0].empty())
+    conditions.insert(conditions.begin(), "through " + routes[0]);
   return conditions.empty() ? "" : ", " + join(conditions, ", ");
 }
 

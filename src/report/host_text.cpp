@@ -158,6 +158,12 @@ void show_host(Page& page, const Host& host) {
     page.field("", parts.empty() ? "" : "with " + join(parts, ", "));
   }
   if (host.opencl) page.verbatim(label, "OpenCL in " + host.opencl->prefix);
+  label = "Vulkan";
+  for (const VulkanDriver& driver : host.vulkan.value_or(VulkanDrivers()))
+    page.verbatim(std::exchange(label, ""),
+                  driver.library + (!driver.problem.empty()      ? ": " + driver.problem
+                                    : served_by(driver) == "cpu" ? " (on the CPU)"
+                                                                 : ""));
   for (const std::string& note : host.notes) page.field("note", note);
 }
 

@@ -1,5 +1,6 @@
 #include <dirent.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -66,6 +67,28 @@ class FolderTree final : public Tree {
     // In a capture a plain file stands for the node, and may well have been made read-only.
     if (::access(outer.c_str(), is_file(path) ? R_OK : R_OK | W_OK) != 0) return fail_errno(errno);
     return {};
+  }
+
+  std::vector<uint32_t> users_let_in(const std::string& path) const override {
+    struct Entry {
+      uint16_t tag;
+      uint16_t rights;
+      uint32_t id;
+    };
+    constexpr uint16_t kNamedUser = 2;
+    constexpr uint16_t kReadWrite = 6;
+    std::vector<uint32_t> users;
+    struct stat info{};
+    if (!is_live() || ::stat(path.c_str(), &info) != 0) return users;
+    if (info.st_uid != 0) users.push_back(info.st_uid);
+    std::string list(4096, '\0');
+    list.resize(static_cast<size_t>(std::max<ssize_t>(
+        0, ::getxattr(path.c_str(), "system.posix_acl_access", list.data(), list.size()))));
+    for (size_t at = sizeof(uint32_t); const auto entry = peek<Entry>(list, at);
+         at += sizeof(Entry))
+      if (entry->tag == kNamedUser && (entry->rights & kReadWrite) == kReadWrite)
+        users.push_back(entry->id);
+    return users;
   }
 
   Result<std::string> read_link(const std::string& path) const override {

@@ -47,6 +47,10 @@ class Tree {
   /// wake the GPU.
   virtual Result<void> may_use(const std::string& path) const = 0;
 
+  /// The users besides root whom a file's owner or access list lets read and write it. A desktop
+  /// gives the GPU to whoever is logged in by such a list.
+  virtual std::vector<uint32_t> users_let_in(const std::string& /*path*/) const { return {}; }
+
   /// The text of a link, whether or not it leads anywhere.
   virtual Result<std::string> read_link(const std::string& path) const = 0;
 

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "gather/archive/container_software.h"
+#include "gather/host/accounts.h"
 #include "gather/loader/driver_library.h"
 
 namespace gpuwhy {
@@ -42,14 +43,6 @@ Image read_image_facts(const Tree& root, const StringMap& variables) {
   return image;
 }
 
-std::string home_of(const Tree& root, std::string_view user) {
-  for (const std::string& line : words(root.text("/etc/passwd"), "\n"))
-    if (const auto fields = split(line, ':');
-        fields.size() > 5 && one_of(before(user, ":"), {fields[0], fields[2]}))
-      return std::string(fields[5]);
-  return "/root";
-}
-
 }  // namespace
 
 bool is_system_root(const Tree& tree, const std::string& folder) {
@@ -71,7 +64,8 @@ std::vector<Build> read_container(const SurveyOptions& outside, const Tree& root
   // These are what container engines supply where the image does not.
   options.variables.try_emplace("PATH",
                                 "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-  options.variables.try_emplace("HOME", home_of(root, config.user));
+  options.variables.try_emplace(
+      "HOME", find_user(root, before(config.user, ":")).value_or(Account{.home = "/root"}).home);
   options.variables["PWD"] = options.working_folder;
 
   const Image image = read_image_facts(root, config.variables);

@@ -1,6 +1,7 @@
 #include "gather/archive/container_software.h"
 
 #include "base/path.h"
+#include "gather/apps/apps.h"
 #include "gather/software/read_build.h"
 
 namespace gpuwhy {
@@ -100,9 +101,10 @@ std::vector<Build> find_software(const SurveyOptions& options, const Strings& co
     return builds;
   for (const std::string& program : programs) {
     if (!with_elf(options.tree, program, read_dynamic)) continue;
-    Build build = read_binary(options, program);
+    auto application = read_application(options, program);
+    Build build = application ? std::move(*application) : read_binary(options, program);
     build.chosen_by = program + ", which it starts";
-    if (has_gpu_package(build)) return {build};
+    if (application || has_gpu_package(build)) return {build};
   }
   if (options.working_folder == "/") return {Build()};
   Build build = read_folder(options, options.working_folder).value_or(Build());

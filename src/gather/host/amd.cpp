@@ -58,6 +58,7 @@ void add_node(const Tree& tree, const std::string& folder, const Properties& nod
         device.memory_bytes.value_or(0) + Properties(tree.text(bank))["size_in_bytes"];
   if (gpu.uuid.empty()) gpu.uuid = device.uuid;
   gpu.devices.push_back(device);
+  if (device.render_minor) gpu.render_minor.reset();
   read_atomics(tree, folder, gpu);
 }
 

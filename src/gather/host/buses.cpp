@@ -64,6 +64,12 @@ void add_gpu(const Tree& tree, const PciDevice& pci, Host& host) {
   };
   fill_size(gpu.memory_bytes, "mem_info_vram_total");
   fill_size(gpu.shared_memory_bytes, "mem_info_gtt_total");
+  if (const auto used = parse_number(tree.text(pci.folder + "/mem_info_vram_used"));
+      used && tree.is_live())
+    gpu.free_bytes = gpu.memory_bytes.value - std::min(*used, gpu.memory_bytes.value);
+  if (one_of(pci.driver, {"amdgpu", "nouveau"}))
+    for (const std::string& node : tree.glob(pci.folder, "drm/renderD*"))
+      gpu.render_minor = parse_int(after(base_name(node), "renderD"));
   if (const std::string name = tree.text(pci.folder + "/product_name");
       !name.empty() && gpu.vendor == Vendor::amd)
     gpu.name.fill(name, pci.folder + "/product_name");

@@ -3,20 +3,12 @@
 
 #include <cerrno>
 
+#include "gather/host/accounts.h"
 #include "gather/host/parts.h"
 #include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
-
-/// A static binary cannot use the C library's name service, so the files are read directly.
-Strings entry_with_id(const Tree& tree, const std::string& file, uint32_t id) {
-  for (const std::string& line : words(tree.text(file), "\n")) {
-    const auto fields = split(line, ':');
-    if (fields.size() >= 4 && parse_number(fields[2]) == id) return {fields.begin(), fields.end()};
-  }
-  return {};
-}
 
 Access access_after(const Error& error) {
   if (error.not_found()) return Access::missing;
@@ -32,12 +24,12 @@ DeviceNode read_node(const Tree& tree, const std::string& path) {
   node.access = allowed ? Access::ok : access_after(allowed.error());
   if (!info) return node;
   node.mode = strf("{:04o}", info->mode);
-  const Strings group = entry_with_id(tree, "/etc/group", info->group);
-  node.group = group.empty() ? std::to_string(info->group) : group[0];
-  if (node.access == Access::denied && !group.empty() && tree.is_live()) {
-    const Strings user = entry_with_id(tree, "/etc/passwd", ::geteuid());
-    node.joined_later = !user.empty() && has(words(group[3], ","), user[0]);
-  }
+  const auto group = find_group(tree, std::to_string(info->group));
+  node.group = group ? group->name : std::to_string(info->group);
+  for (const uint32_t user : tree.users_let_in(path)) node.users.push_back(std::to_string(user));
+  if (const auto user = find_user(tree, std::to_string(::geteuid()));
+      user && group && node.access == Access::denied && tree.is_live())
+    node.joined_later = has(group->members, user->name);
   return node;
 }
 
@@ -62,6 +54,7 @@ void read_device_nodes(const Tree& tree, Host& host) {
     }
     for (const Gpu& gpu : host.gpus) {
       if (gpu.minor) paths.push_back(nvidia_node(*gpu.minor));
+      if (gpu.render_minor) add_once(paths, render_node(*gpu.render_minor));
       for (const Device& device : gpu.devices)
         if (device.render_minor) add_once(paths, render_node(*device.render_minor));
     }

@@ -25,9 +25,9 @@ Gpu& gpu_for(Host& host, const std::string& pci) {
   return gpu_at(host, Vendor::nvidia, pci);
 }
 
-Result<std::string> query(const std::string& program, const char* fields) {
+Result<std::string> query(const std::string& program, const char* fields, const char* of = "gpu") {
   constexpr std::chrono::seconds kTimeLimit{5};
-  GPUWHY_TRY(outcome, run_command({.arguments = {program, strf("--query-gpu={}", fields),
+  GPUWHY_TRY(outcome, run_command({.arguments = {program, strf("--query-{}={}", of, fields),
                                                  "--format=csv,noheader,nounits"},
                                    .time_limit = kTimeLimit}));
   if (outcome.timed_out)
@@ -54,6 +54,8 @@ Result<void> read_nvidia_smi_answer(std::string_view csv, Host& host) {
       gpu.memory_bytes.fill(*mebibytes << 20, kSource);
     if (const auto arch = cells.size() > 5 ? parse_arch(cells[5]) : std::nullopt)
       gpu.arch.set(*arch, kSource);
+    if (const auto mebibytes = cells.size() > 6 ? parse_number(cells[6]) : std::nullopt)
+      gpu.free_bytes = *mebibytes << 20;
   }
   if (!any) return fail("its answer lists no GPU");
   // A sandbox may have more device nodes than GPUs.
@@ -61,6 +63,16 @@ Result<void> read_nvidia_smi_answer(std::string_view csv, Host& host) {
     return gpu.vendor == Vendor::nvidia && gpu.pci.empty() && !gpu.name.known();
   });
   return {};
+}
+
+std::optional<uint64_t> nvidia_memory_of(const std::vector<int>& pids) {
+  std::optional<uint64_t> bytes;
+  for (const std::string& line :
+       words(query("nvidia-smi", "pid,used_memory", "compute-apps").value_or(""), "\n"))
+    if (const auto mebibytes = parse_number(after(line, ","));
+        mebibytes && has(pids, parse_int(before(line, ",")).value_or(0)))
+      bytes = bytes.value_or(0) + (*mebibytes << 20);
+  return bytes;
 }
 
 void ask_fabric_state(Host& host) {
@@ -77,8 +89,9 @@ void ask_fabric_state(Host& host) {
 
 Result<void> ask_nvidia_smi(Host& host) {
   const auto ask = [](const std::string& program) {
-    auto answer = query(program, "pci.bus_id,name,uuid,driver_version,memory.total,compute_cap");
-    // Drivers before 510 do not know the last field, and refuse the whole query.
+    auto answer =
+        query(program, "pci.bus_id,name,uuid,driver_version,memory.total,compute_cap,memory.free");
+    // Drivers before 510 do not know compute_cap, and refuse the whole query.
     if (!answer && answer.error().number == 0)
       answer = query(program, "pci.bus_id,name,uuid,driver_version,memory.total");
     return answer;

@@ -4,6 +4,7 @@
 #include "catalog/typed_gpus.h"
 #include "formats/symbols.h"
 #include "gather/host/parts.h"
+#include "gather/loader/vulkan.h"
 #include "gather/toolkits/parts.h"
 #include "gather/toolkits/toolkits.h"
 
@@ -62,6 +63,8 @@ Host probe_host(const Tree& tree, const StringMap& variables, const Catalog& cat
   if (ask == AskTool::for_everything) {
     for (Toolkit& toolkit : host.toolkits) find_parts(tree, own, toolkit);
     host.opencl = find_opencl(tree, own, host.toolkits);
+    if (captured(tree, "/usr/share"))
+      host.vulkan = system_vulkan_drivers(tree, own, host.system.cpu.value);
   }
   return host;
 }
@@ -70,9 +73,11 @@ Result<Host> describe_host(const Catalog& catalog, std::string_view gpus) {
   Host host{.name = std::string(trim(gpus)), .described = true};
   host.gpus_listed.set(true, "--gpu", FactState::assumed);
   GPUWHY_TRY(named, find_typed_gpus(catalog, gpus));
-  for (const GpuName& found : named) {
+  for (const auto& [found, memory] : named) {
     Gpu& gpu = host.gpus.emplace_back(Gpu{.vendor = found.arch.vendor});
     if (!found.name.empty()) gpu.name.set(found.name, "--gpu");
+    if (!memory.empty()) gpu.memory_bytes.set(memory[0], "--gpu, by the name", FactState::assumed);
+    if (memory.size() > 1) gpu.largest_memory_bytes = memory.back();
     gpu.arch.set(found.arch,
                  found.name.empty() ? "--gpu" : "the catalog, by the name given to --gpu");
   }

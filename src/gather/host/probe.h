@@ -22,6 +22,9 @@ void take_scheduler_name(Host& host, const StringMap& variables);
 /// Sets the NVIDIA driver of a machine, libraries included.
 void assume_driver(Host& host, const std::string& version);
 
+/// What these processes hold of NVIDIA's GPUs, which only nvidia-smi can say.
+std::optional<uint64_t> nvidia_memory_of(const std::vector<int>& pids);
+
 /// Tells whether a snapshot and a manifest come from one machine, without naming it.
 std::string machine_id(const Tree& tree);
 

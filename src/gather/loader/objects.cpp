@@ -60,6 +60,11 @@ Result<SymbolUses> ObjectCache::symbol_uses(const Object& object) const {
                   [&](const Elf& elf) { return read_symbol_uses(elf, *object.dynamic); });
 }
 
+Strings texts_in(const Tree& tree, const std::string& path, const Strings& needles) {
+  return with_elf(tree, path, [&](const Elf& elf) { return find_texts(elf, ".rodata", needles); })
+      .value_or(Strings());
+}
+
 Strings strings_in(const Tree& tree, const std::string& path, std::string_view needle) {
   const auto search = [&](const Elf& elf) -> Result<Strings> {
     Strings found;

@@ -48,5 +48,7 @@ auto with_elf(const Tree& tree, const std::string& path, const Read& read)
 
 /// As find_strings on .rodata; empty if the file cannot be read.
 Strings strings_in(const Tree& tree, const std::string& path, std::string_view needle);
+/// Likewise, as find_texts.
+Strings texts_in(const Tree& tree, const std::string& path, const Strings& needles);
 
 }  // namespace gpuwhy

@@ -49,6 +49,7 @@ void fill_backend_from_loads(const Catalog& catalog, const Parts& parts, Fact<Ba
 }
 
 void fill_runtime(const Tree& tree, const Parts& parts, Variant& variant) {
+  if (variant.backend.is(Backend::vulkan)) return;
   if (!variant.backend.is(Backend::rocm))
     for (const Library* library : parts.libraries)
       if (!library->cuda_version.empty())
@@ -154,6 +155,7 @@ void settle_backends(const Survey& survey, Package& package) {
   package.backend = variants[0].backend;
   package.runtime_version = variants[0].runtime_version;
   if (variants.size() > 1) return;
+  adopt(package, variants[0]);
   variants.clear();
   for (Library& library : package.libraries) library.variant.reset();
   for (Load& load : survey.build.loads)

@@ -59,6 +59,12 @@ Importer::Importer(Survey& survey, Package& package)
   }
 }
 
+Importer::Importer(Survey& survey, Package& package, const std::string& program)
+    : survey_(survey), package_(package), process_(survey.loader) {
+  record(process_.start(program), {});
+  opened_.clear();
+}
+
 bool Importer::record(Attempt attempt, const LoadOptions& options) {
   const bool succeeded = attempt.succeeded();
   if (succeeded && !attempt.loads.empty())

@@ -18,6 +18,8 @@ class Importer {
  public:
   /// Starts from the process that `package.parent` left, or from Python's start-up.
   Importer(Survey& survey, Package& package);
+  /// Starts a program of the package's own.
+  Importer(Survey& survey, Package& package, const std::string& program);
 
   /// False once the package's import has failed, or that of what it runs on. Later steps are then
   /// skipped, as they would never be reached.

@@ -1,3 +1,4 @@
+#include "gather/apps/readers.h"
 #include "gather/software/frameworks/frameworks.h"
 #include "gather/software/read_build.h"
 #include "gather/software/upkeep.h"
@@ -16,11 +17,13 @@ Build read_environment(const SurveyOptions& options, const Environment& environm
 
   Survey survey(options, build, startable ? python : "", options.cpu);
   // Those that others are imported on top of come first.
-  for (const auto read : {read_torch, read_torch_companions, read_bitsandbytes, read_onnxruntime,
-                          read_ctranslate2, read_jax, read_tensorflow, read_cupy, read_llama_cpp,
-                          read_listed_packages, read_other_packages, read_rest_of_wheels})
+  for (const auto read :
+       {read_torch, read_torch_companions, read_bitsandbytes, read_onnxruntime, read_ctranslate2,
+        read_jax, read_tensorflow, read_cupy, read_llama_cpp, read_conda_programs,
+        read_listed_packages, read_other_packages, read_rest_of_wheels})
     read(survey);
   survey.finish();
+  note_vllm_demands(survey);
   return build;
 }
 

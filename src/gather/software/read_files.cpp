@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/ggml.h"
 #include "gather/software/read_build.h"
 
 namespace gpuwhy {

@@ -14,6 +14,14 @@ LoaderSystem system_for(ObjectCache& objects, const std::string& program, const 
   return {objects.tree(), object->dynamic->identity.cpu(), object->dynamic->interpreter};
 }
 
+StringMap variables_for(const SurveyOptions& options) {
+  if (!options.loader_variables) return options.variables;
+  StringMap variables = *options.loader_variables;
+  for (const auto& entry : options.variables)
+    if (!is_loader_variable(entry.first)) variables.insert(entry);
+  return variables;
+}
+
 StringMap loader_variables(StringMap variables) {
   std::erase_if(variables, [](const auto& entry) { return !is_loader_variable(entry.first); });
   return variables;
@@ -27,17 +35,18 @@ Survey::Survey(const SurveyOptions& options, Build& target, const std::string& p
       catalog(options.catalog),
       format(binary_format_of(Os::linux)),
       detail(options.detail),
+      arguments(options.arguments),
       build(target),
       site(tree, build.python, build.kind != TargetKind::library, build.notes),
       objects(tree),
       loader{objects,
              system_for(objects, program, cpu),
-             loader_variables(options.variables),
+             loader_variables(variables_for(options)),
              options.working_folder,
              options.uninstalled,
              &format},
       started(loader),
-      all_variables_(options.variables) {
+      all_variables_(variables_for(options)) {
   build.variables = loader.variables;
   build.cpu.set(loader.system.cpu(), program.empty() ? "the ELF header" : program);
   if (!loader.system.cache_damage().empty())

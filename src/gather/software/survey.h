@@ -22,6 +22,9 @@ struct SurveyOptions {
   std::string cpu =
       own_cpu();             ///< taken where the software offers several, or does not show its own
   bool uninstalled = false;  ///< there is no system around it, as for a wheel
+  Strings arguments;         ///< that the program is started with
+  /// To try a fix: in place of those that a service, a process or an activation would give it.
+  std::optional<StringMap> loader_variables;
 };
 
 class Survey {
@@ -37,6 +40,7 @@ class Survey {
   const Catalog& catalog;
   const BinaryFormat& format;
   const Detail detail;
+  const Strings arguments;
   Build& build;
   const Site site;
   ObjectCache objects;
@@ -57,6 +61,7 @@ class Survey {
   std::string variable(std::string_view name) const { return lookup(loader.variables, name); }
   /// Of the whole environment, so not for what a manifest holds.
   std::string any_variable(std::string_view name) const { return lookup(all_variables_, name); }
+  const StringMap& all_variables() const { return all_variables_; }
   /// One of a package's own files, whose contents decide what it loads. If that cannot be read, the
   /// next package to be added has an unknown verdict.
   std::string text(const std::string& path) const { return tree.text(path, &unread_); }

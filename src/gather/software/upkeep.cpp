@@ -9,24 +9,6 @@
 namespace gpuwhy {
 namespace {
 
-/// The lines after a script's last block, which run whatever else does.
-Strings unconditional_lines(const std::string& script) {
-  Strings lines;
-  for (const std::string& line : words(script, "\n")) {
-    const Strings parts = words(before(line, "#"), " \t\r;");
-    if (std::ranges::any_of(parts,
-                            [](const auto& part) { return one_of(part, {"return", "exit"}); }) &&
-        !starts_with_any(line, {" ", "\t"}))
-      return {};
-    lines.emplace_back(trim(line));
-    const auto closes = [](const std::string& part) {
-      return one_of(part, {"fi", "esac", "done", "}"});
-    };
-    if (!parts.empty() && (closes(parts[0]) || closes(parts.back()))) lines.clear();
-  }
-  return lines;
-}
-
 bool bears_on_gpus(const std::string& name) {
   return is_device_variable(name) || (is_loader_variable(name) && !name.starts_with("PYTHON"));
 }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "judge/advice/other_systems.h"
+#include "judge/advice/services.h"
 #include "judge/advice/trial.h"
 
 namespace gpuwhy {
@@ -65,7 +66,12 @@ class Adviser {
       return {install_fix(remedy.text, install->requirements, build)};
     if (const auto* supply = remedy.as<change::SupplyLibraries>())
       return {supply_libraries(catalog, supply->sonames, package, setting_of(origin))};
-    return replace_builds(catalog, remedy.text, origin, machines_);
+    Origin replaced = origin;
+    const auto* replace = remedy.as<change::ReplaceBuild>();
+    const std::string variant = replace ? replace->parent_variant : "";
+    if (const Package* parent = build.package(package.parent); parent && !variant.empty())
+      replaced.packages = {parent};
+    return replace_builds(catalog, remedy.text, replaced, machines_, variant);
   }
 
   Proposal propose(const Finding& finding, const Origin& origin) {
@@ -79,6 +85,14 @@ class Adviser {
     if (origin.host && may_be_any_system(*origin.host) && !has_files)
       return {fix_for_any_system(catalog_, remedy, fix_with)};
     Proposal proposal = propose_with(catalog_, remedy, origin);
+    if (remedy.installs() && origin.build && origin.build->launch &&
+        !proposal.fix.commands.empty()) {
+      const Launch& launch = *origin.build->launch;
+      proposal.fix.add(launch.container.known()
+                           ? Fix{"Run the commands in its image, as RUN lines of its Dockerfile."}
+                           : Fix());
+      proposal.fix.add(restart_of(launch));
+    }
     if (remedy.installs() && origin.build && origin.build->image &&
         !proposal.fix.commands.empty()) {
       proposal.fix.add({"Run the commands in the image, as RUN lines of its Dockerfile."});

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/format.h"
 #include "base/path.h"
+#include "judge/advice/services.h"
 #include "model/variable_lines.h"
 #include "model/vendors.h"
 
@@ -249,6 +250,11 @@ Launcher container_launcher(std::string_view kind) {
 }
 
 Fix write_down(const Remedy& remedy, const Setting& setting) {
+  if (auto fix = setting.build ? fix_for_launch(remedy, *setting.build) : std::nullopt) return *fix;
+  if (setting.build && setting.build->launch && setting.build->launch->container.known())
+    if (const auto* joining = remedy.as<change::JoinGroups>())
+      return join_groups(remedy, joining->groups,
+                         row_of(container_launcher(setting.build->launch->container.value)));
   if (const auto* pass = remedy.as<change::PassGpu>()) return pass_gpu_in(*pass);
   if (const auto* joining = remedy.as<change::JoinGroups>())
     return join_groups(remedy, joining->groups, row_of(launcher_on(setting.host)));

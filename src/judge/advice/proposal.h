@@ -34,7 +34,8 @@ Fix match_parent_fix(const Catalog& catalog, const std::string& text, const Buil
                      const Package& package);
 Fix supply_libraries(const Catalog& catalog, const Strings& sonames, const Package& package,
                      const Setting& setting);
+/// `variant` is a pattern that the first package's new build has to fit, or empty.
 Proposal replace_builds(const Catalog& catalog, const std::string& text, const Origin& origin,
-                        Machines& machines);
+                        Machines& machines, const std::string& variant);
 
 }  // namespace gpuwhy

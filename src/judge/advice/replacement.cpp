@@ -49,7 +49,8 @@ Move move_of(const Catalog& catalog, const Plan& plan, const Build& build) {
              .kind = TargetKind::release,
              .cpu = build.cpu,
              .python = build.python,
-             .image = build.image}};
+             .image = build.image,
+             .launch = build.launch}};
   for (const PlannedPackage& planned : plan.packages) {
     const std::string pin = strf("{}=={}+{}", planned.name, planned.version, planned.variant);
     if (const auto release =
@@ -219,7 +220,9 @@ bool needs_newer_driver(const Catalog& catalog, const Package& package, const Ho
          std::ranges::any_of(
              host.gpus,
              [&](const Gpu& gpu) {
-               return coverage_of(package, gpu.arch.value).kind == Coverage::Kind::jit;
+               return coverage_of(package, gpu.arch.value).kind == Coverage::Kind::jit ||
+                      (profile_of(package.framework).ships_ptx &&
+                       major < Version(catalog.cuda_toolkits.back().cuda).part(0));
              });
 }
 
@@ -231,7 +234,7 @@ std::optional<Fix> other_conda_build(const Catalog& catalog, const std::string& 
   const int major = newest_cuda_for(catalog, *origin.host);
   Changes changes = changes_in(&build, std::nullopt);
   for (const Package* package : origin.packages) {
-    const Distribution* installed = build.distribution(package->installed_as());
+    const Distribution* installed = build.distribution_of(*package);
     const bool has_it = package->backend.is(Backend::cuda) &&
                         Version(package->runtime_version.value).part(0) == major;
     if (installed && !installed->conda_name.empty() && !has_it &&
@@ -245,20 +248,35 @@ std::optional<Fix> other_conda_build(const Catalog& catalog, const std::string& 
       changes);
 }
 
+/// For software that no installer is known to have.
+std::string where_to_get(const Origin& origin) {
+  const Package& package = *origin.packages[0];
+  const Profile& profile = profile_of(package.framework);
+  const bool is_nvidia = origin.host->has_gpu(Vendor::nvidia);
+  std::string words(is_nvidia ? profile.for_cuda : profile.for_rocm);
+  if (words.empty()) return "If the project publishes none, it has to be compiled.";
+  if (profile.has_vulkan_build && !package.backend.is(Backend::vulkan) &&
+      (!is_nvidia || package.backend.is(Backend::cuda)))
+    words += strf(" Its Vulkan back end also serves GPUs that {} does not.",
+                  title(is_nvidia ? Backend::cuda : Backend::rocm));
+  return words;
+}
+
 }  // namespace
 
 Proposal replace_builds(const Catalog& catalog, const std::string& text, const Origin& origin,
-                        Machines& machines) {
+                        Machines& machines, const std::string& variant) {
   const Build& build = *origin.build;
   if (origin.guessed || !has_identified_gpu(*origin.host)) return {{text}};
   const Strings names = packages_to_plan(catalog, origin);
   if (names.empty())
-    return {other_conda_build(catalog, text, origin)
-                .value_or(Fix{text + " If the project publishes none, it has to be compiled."})};
+    return {
+        other_conda_build(catalog, text, origin).value_or(Fix{text + " " + where_to_get(origin)})};
   auto wishes = read_wishes(catalog, names, &build, {});
   const bool is_loose_file =
       build.python.search_path.empty() && info_of(build.kind).seen <= Seen::packed;
   if (!wishes || is_loose_file) return {{text}};
+  if (!variant.empty()) wishes->requests.at(0).variant = variant;
   return Replacer(catalog, origin, machines, std::move(*wishes)).propose(text);
 }
 

@@ -1,6 +1,7 @@
 // Whether this user, in this container or job, can open the GPU.
 #include "judge/advice/launchers.h"
 #include "judge/rules/rules.h"
+#include "judge/rules/unit_limits.h"
 
 namespace gpuwhy {
 namespace {
@@ -39,6 +40,13 @@ Nodes nodes_of(const Case& c) {
   Strings paths{std::string(info_of(c.gpu->vendor).control_node)};
   if (c.host.system.wsl.is(true)) {
     paths = {"/dev/dxg"};
+  } else if (c.on_vulkan() && c.gpu->vendor == Vendor::nvidia &&
+             !c.gpu->kernel_driver.is("nouveau")) {
+    append(paths, nvidia_nodes(c));
+  } else if (c.on_vulkan()) {
+    paths = {
+        render_node((c.gpu->devices.empty() ? c.gpu->render_minor : c.gpu->devices[0].render_minor)
+                        .value_or(-1))};
   } else if (c.on(Vendor::nvidia)) {
     if (!is_masked(c)) append(paths, nvidia_nodes(c));
     if (c.host.access("/dev/nvidia-uvm") != Access::missing) paths.emplace_back("/dev/nvidia-uvm");
@@ -71,7 +79,8 @@ Remedy pass_gpu_in(const Case& c) {
   const Fact<std::string>& container = c.host.system.container;
   const bool by_prose = !container.known() && c.paste;
   change::PassGpu pass{container_launcher(by_prose ? c.paste->container_named : container.value)};
-  if (!c.gpu_supposed || !c.backend_supposed()) pass.vendor = vendor_of(c.backend.value);
+  if (!c.gpu_supposed || !c.backend_supposed())
+    pass.vendor = c.on_vulkan() ? c.gpu->vendor : vendor_of(c.backend.value);
   return for_linux({"", pass});
 }
 
@@ -117,7 +126,7 @@ Answer container_by_symptom(const Case& c) {
 
 Answer container_no_gpu(const Case& c) {
   Findings found;
-  if (c.on_own_vendor() && !c.host.described && c.host.system.container.known()) {
+  if (c.serves_gpu() && !c.host.described && c.host.system.container.known()) {
     if (auto node = withheld_node(c, nodes_of(c))) found.push_back(withheld(c, std::move(*node)));
     if (c.on(Vendor::nvidia) && c.libcuda().absent()) found.push_back(without_libcuda(c));
   }
@@ -129,8 +138,10 @@ Remedy join_groups(std::string text, Strings groups) {
 }
 
 Finding denied(const Case& c, const Nodes& nodes) {
+  const std::string user = c.build.launch ? c.build.launch->user : "";
   Finding finding{.message =
-                      strf("this user has no permission to use the {} GPU", title(c.gpu->vendor))};
+                      strf("{} has no permission to use the {} GPU",
+                           user.empty() ? "this user" : "user " + user, title(c.gpu->vendor))};
   Strings groups;
   bool log_in_again = !c.host.system.container.known();
   for (const DeviceNode* node : nodes) {
@@ -144,6 +155,10 @@ Finding denied(const Case& c, const Nodes& nodes) {
     finding.remedy = linux_steps(
         "Have an administrator give those files a group that you are in, with a udev rule or, for "
         "NVIDIA, the module's NVreg_DeviceFileGID option.");
+  else if (log_in_again && !user.empty())
+    finding.remedy = {strf("User {} is in group {} by now, but it was started before that.", user,
+                           prose_list(groups)),
+                      change::Restart{}};
   else if (log_in_again)
     finding.remedy = linux_steps(
         strf("You are in group {}, but this login is from before that. Log out and in again.",
@@ -179,7 +194,7 @@ std::optional<Finding> kept_from_user(const Case& c, const Nodes& nodes) {
     return blocked({node->path + " is blocked", node->path});
   if (const DeviceNode* node = first_with(nodes, Access::missing)) {
     // NVIDIA's nodes are made by whatever first uses the GPU.
-    if (c.on(Vendor::nvidia) && !c.host.system.wsl.is(true) &&
+    if (c.gpu->vendor == Vendor::nvidia && !c.host.system.wsl.is(true) &&
         !c.host.nvidia.can_create_nodes.is(false))
       return std::nullopt;
     return Finding{.message = node->path + " does not exist, and this user cannot make it",
@@ -191,6 +206,10 @@ std::optional<Finding> kept_from_user(const Case& c, const Nodes& nodes) {
 }
 
 Answer nodes_unknown(const Case& c) {
+  if (c.build.launch && !c.build.launch->groups_known)
+    return lacking(
+        strf("the groups of user {} are not in this machine's files", c.build.launch->user), {},
+        "Start it, and name its process: gpuwhy check pid:NUMBER.");
   if (!c.symptom) return not_captured(c, "/dev", "whether this user may use the GPU is unknown");
   const Strings groups = words(info_of(c.gpu->vendor).usual_groups, ",");
   if (groups.empty()) return unknown();
@@ -201,7 +220,8 @@ Answer nodes_unknown(const Case& c) {
 }
 
 Answer device_permission(const Case& c) {
-  if (!c.on_own_vendor()) return without_own_gpu(c);
+  if (!c.serves_gpu()) return without_own_gpu(c);
+  if (auto finding = kept_out_by_unit(c)) return holds(std::move(*finding));
   // A Jetson's nodes differ with each release of its system software, and are not read.
   if (c.host.described || (c.host.system.jetson.known() && c.device)) return assumed();
   const Nodes nodes = nodes_of(c);

@@ -186,7 +186,9 @@ Findings mismatches(const Case& c) {
 
 Answer library_mismatch(const Case& c) {
   Findings found;
-  if (c.on(Vendor::nvidia) && c.host.nvidia.module.version.known()) found = mismatches(c);
+  // NVIDIA's Vulkan driver comes with libcuda, and has to match the module as that does.
+  if (c.serves_gpu() && c.gpu->vendor == Vendor::nvidia && c.host.nvidia.module.version.known())
+    found = mismatches(c);
   if (!found.empty() || c.has_files() || c.detail("compat").empty())
     return holds_if_any(std::move(found), refuted_by_files(c));
   return possibly(
@@ -219,6 +221,17 @@ Answer libcuda_missing(const Case& c) {
   if (c.on(Vendor::amd)) return inapplicable();  // ROCm's runtime is among what the package loads
   if (!c.on(Vendor::nvidia)) return unknown();
   const Fact<DriverLibrary> libcuda = c.libcuda();
+  if (libcuda.known() && c.package.demands.needs_nvml && c.host.nvidia.libnvml.absent())
+    return holds(
+        {.message =
+             strf("{} finds GPUs through the driver's libnvidia-ml.so.1, which is not installed",
+                  c.package.name),
+         .evidence = {{"libnvidia-ml.so.1 was not found", c.host.nvidia.libnvml.source}},
+         .remedy = linux_steps(
+             c.host.system.container.known()
+                 ? "Start the container with -e NVIDIA_DRIVER_CAPABILITIES=compute,utility."
+                 : "Install the package of your driver's version that has it, as nvidia-smi needs "
+                   "it too.")});
   if (libcuda.known()) return refuted();
   if (libcuda.absent()) return holds(missing_libcuda(c, libcuda));
   if (c.host.described || (c.host.system.jetson.known() && is_account(c.host))) return assumed();

@@ -63,7 +63,8 @@ Answer against_any_cuda(const Case& c, const Fact<std::string>& driver) {
   if (!needed.empty() && !older_than(driver.value, needed)) return refuted();
   if (c.symptom) return possibly({.evidence = {driver_evidence(driver)}});
   // Code that no reader knows, and that links no CUDA runtime, asks the driver for no version.
-  const bool is_framework = c.profile().recognised && c.package.framework != Framework::file;
+  const bool is_framework =
+      c.profile().recognised && c.package.framework != Framework::file && !c.profile().is_native;
   if (!is_framework || !c.package.parent.empty()) return refuted();
   return lacking(strf("the CUDA version of {} is unknown, and CUDA {} needs driver {} or later",
                       describe(c.package), Version(newest).part(0), needed),
@@ -89,6 +90,13 @@ Answer against_own_cuda(const Case& c, const Fact<std::string>& driver) {
                                   driver.value, Version(cuda.value).part(0), needed),
                   .evidence = {driver_evidence(driver), c.backend_evidence()},
                   .remedy = upgrade_or_replace(c, needed)});
+  if (const int own = driver_demanded(c.package, c.gpu->arch.value);
+      Version(driver.value).part(0) < own)
+    return holds(
+        {.message = strf("{} passes over this GPU with a driver older than {}, and this one is {}",
+                         c.package.name, own, driver.value),
+         .evidence = {driver_evidence(driver), c.backend_evidence()},
+         .remedy = steps(strf("Upgrade the driver to {} or later.", own))});
   if (auto finding = older_than_gpu(c, driver)) return holds(std::move(*finding));
   // A message that names no package may be from another than the one that the text shows.
   const bool may_be_others = c.symptom && c.symptom->package.empty() && !c.has_files();

@@ -93,6 +93,20 @@ std::optional<Finding> beyond_its_compiler(const Case& c, const Arch& arch) {
                  .remedy = steps("Install an older CUDA for it.")};
 }
 
+/// It has code that the GPU could run, and does not try.
+std::optional<Finding> not_exactly_built_for(const Case& c, const Arch& arch) {
+  if (!c.package.demands.exact_sm || !c.on(Vendor::nvidia) || !has_judgeable_code(c))
+    return std::nullopt;
+  for (const Library& library : c.package.libraries)
+    for (const CodeEntry& entry : total_code(library))
+      if (library.role == Role::primary && entry.code.arch.sm == arch.sm) return std::nullopt;
+  return Finding{
+      .message = strf("{} takes only the GPUs that it was compiled for, and {} is not one",
+                      describe(c.package), to_string(arch)),
+      .evidence = {c.gpu_evidence(), baseline_evidence(c.package, arch.vendor)},
+      .remedy = build_including(arch)};
+}
+
 /// A text never lists all the extensions and libraries that have code of their own.
 Answer by_symptom(const Case& c, const Arch& arch) {
   Finding draft{.message = strf("the build has no code that {} can run", to_string(arch)),
@@ -151,6 +165,7 @@ Answer arch_not_in_build(const Case& c) {
   if (has_judgeable_code(c))
     if (auto finding = turned_off(c, arch)) return holds(std::move(*finding));
   if (const auto gap = find_code_gap(c)) return holds(no_code(c, arch, *gap));
+  if (auto finding = not_exactly_built_for(c, arch)) return holds(std::move(*finding));
   if (c.on(Vendor::amd) && !is_told)
     if (auto finding = refused_by_hip(c, arch)) return holds(std::move(*finding));
   if (is_told) return by_symptom(c, arch);
@@ -187,6 +202,7 @@ Answer compiled_on_use(const Case& c) {
         "Use a build with machine code for this GPU, or give the driver room to keep what it "
         "compiles.",
         "CUDA_CACHE_MAXSIZE", "4294967296");
+  if (c.profile().ships_ptx) finding.severity = Severity::note;
   return holds(std::move(finding));
 }
 

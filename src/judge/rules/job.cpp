@@ -42,10 +42,6 @@ Rules job_rules() {
         "None is needed."},
        harmless,
        Duty::on_symptom},
-      {{Code::out_of_memory, Severity::warning,
-        "The GPU and its software work, and the job does not fit in the GPU's free memory.",
-        "Use a smaller batch, input or model, or a lower precision, and stop what else uses the "
-        "GPU."}},
       {{Code::application_bug, Severity::warning,
         "The GPU and its software work, and the program or its data is wrong: an index out of "
         "range, tensors on different devices, a fork after the GPU was used. The GPU reports such "

@@ -9,7 +9,7 @@ std::string module_name(const Case& c) { return std::string(info_of(c.gpu->vendo
 
 /// The answer where no kernel module can be at fault, or none is known.
 std::optional<Answer> without_module(const Case& c) {
-  if (!c.on_own_vendor()) return without_own_gpu(c);
+  if (!c.serves_gpu()) return without_own_gpu(c);
   if (c.host.described) return assumed();
   if (c.host.system.wsl.is(true)) return refuted();  // Windows drives the GPU
   if (c.host.system.jetson.known()) return inapplicable();
@@ -23,6 +23,7 @@ std::optional<Answer> without_module(const Case& c) {
 const KernelModule& own_module(const Case& c) { return *module_of(c.host, c.gpu->vendor); }
 
 bool is_held_by_other(const Case& c) {
+  if (c.on_vulkan() && c.gpu->kernel_driver.is("nouveau")) return false;
   return c.gpu->kernel_driver.known() && !c.gpu->kernel_driver.is(module_name(c));
 }
 
@@ -51,6 +52,11 @@ Remedy take_back(const Case& c, const std::string& driver) {
     return linux_steps(
         "The GPU is set aside for a virtual machine. Run the software there, or give the GPU back "
         "to this system.");
+  if (driver == "radeon" && c.on_vulkan())
+    return linux_steps(
+        "Vulkan needs the amdgpu driver. For a GCN card, boot with radeon.si_support=0 "
+        "radeon.cik_support=0 amdgpu.si_support=1 amdgpu.cik_support=1; an older card has no "
+        "Vulkan.");
   if (driver == "radeon")
     return linux_steps(
         "Cards that the radeon driver serves are too old for ROCm. Use a CPU build, or software "
@@ -140,7 +146,8 @@ bool may_be_refused_for_atomics(const Case& c) {
 /// it.
 std::optional<Finding> dropped_by_driver(const Case& c) {
   const Fact<std::string>& driver = c.host.nvidia.module.version;
-  if (!c.on(Vendor::nvidia) || !driver.source.is(Source::Kind::option) || !c.gpu->arch.known())
+  if (!c.serves_gpu() || c.gpu->vendor != Vendor::nvidia ||
+      !driver.source.is(Source::Kind::option) || !c.gpu->arch.known())
     return std::nullopt;
   const auto last = c.catalog.last_driver_branch_for(c.gpu->arch.value);
   if (!last || Version(driver.value).part(0) <= *last) return std::nullopt;

@@ -7,7 +7,7 @@ namespace gpuwhy {
 namespace {
 
 const char* what_it_cannot(const Case& subject) {
-  if (subject.build.kind == TargetKind::program) return "start";
+  if (subject.build.kind == TargetKind::program || subject.is_native()) return "start";
   return subject.package.framework == Framework::file ? "be loaded" : "be imported";
 }
 
@@ -94,9 +94,14 @@ std::optional<Remedy> prune_search_path(const Case& subject,
 }
 
 Remedy reinstall(const Case& subject, std::string text, const std::string& owner) {
-  if (subject.package.framework == Framework::file) return steps(std::move(text));
+  if (subject.package.framework == Framework::file ||
+      (subject.is_native() && !subject.build.distribution_of(subject.package)))
+    return steps(std::move(text));
   return {std::move(text),
-          change::Reinstall{.install = {owner.empty() ? subject.package.installed_as() : owner}}};
+          change::Reinstall{.install = {!owner.empty() ? owner
+                                        : subject.is_native()
+                                            ? subject.build.distribution_of(subject.package)->name
+                                            : subject.package.installed_as()}}};
 }
 
 const Alternative* suitable_alternative(const Load& load) {

@@ -228,7 +228,7 @@ Answer all_found(const Case& c) {
   if (!c.gpu) return inapplicable();
   // Pure Python on top of another package, a static program and an object file load nothing.
   if (!c.package.parent.empty() || !c.profile().runs_on.empty() ||
-      c.package.framework == Framework::file)
+      c.package.framework == Framework::file || c.is_native())
     return inapplicable();
   return lacking(strf("what {} loads is unknown", describe(c.package)),
                  {{"none of its libraries was followed", c.package.path}},

@@ -6,6 +6,7 @@
 namespace gpuwhy {
 
 Rules amd_target_rules();
+Rules application_rules();
 Rules build_feature_rules();
 Rules conflict_rules();
 Rules damaged_install_rules();
@@ -18,6 +19,7 @@ Rules image_rules();
 Rules installing_rules();
 Rules job_rules();
 Rules kernel_driver_rules();
+Rules memory_rules();
 Rules missing_library_rules();
 Rules nvidia_service_rules();
 Rules override_rules();
@@ -25,14 +27,32 @@ Rules platform_rules();
 Rules unreadable_rules();
 Rules unresolved_symbol_rules();
 Rules visibility_rules();
+Rules vulkan_rules();
 Rules wrong_build_rules();
 
-inline constexpr std::array kRuleFamilies{
-    amd_target_rules,    build_feature_rules,   conflict_rules,          damaged_install_rules,
-    dependent_rules,     device_access_rules,   driver_library_rules,    driver_version_rules,
-    gpu_code_rules,      image_rules,           installing_rules,        job_rules,
-    kernel_driver_rules, missing_library_rules, nvidia_service_rules,    override_rules,
-    platform_rules,      unreadable_rules,      unresolved_symbol_rules, visibility_rules,
-    wrong_build_rules};
+inline constexpr std::array kRuleFamilies{amd_target_rules,
+                                          build_feature_rules,
+                                          conflict_rules,
+                                          damaged_install_rules,
+                                          dependent_rules,
+                                          device_access_rules,
+                                          driver_library_rules,
+                                          driver_version_rules,
+                                          gpu_code_rules,
+                                          image_rules,
+                                          installing_rules,
+                                          job_rules,
+                                          kernel_driver_rules,
+                                          missing_library_rules,
+                                          nvidia_service_rules,
+                                          override_rules,
+                                          platform_rules,
+                                          unreadable_rules,
+                                          unresolved_symbol_rules,
+                                          visibility_rules,
+                                          vulkan_rules,
+                                          application_rules,
+                                          memory_rules,
+                                          wrong_build_rules};
 
 }  // namespace gpuwhy

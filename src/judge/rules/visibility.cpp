@@ -22,7 +22,7 @@ Strings hiding_masks(const Case& c) {
   Host host = c.host;
   Strings masks;
   for (std::string mask = c.visible.hidden_by; !mask.empty();
-       mask = visible_devices(host, c.gpu->vendor, c.visible.limits).hidden_by) {
+       mask = visible_to(host, c.backend.value, c.visible.limits).hidden_by) {
     host.variables.erase(mask);
     masks.push_back(mask);
   }
@@ -52,7 +52,7 @@ Answer masked(const Case& c) {
   if (auto finding = longer_than_outer(c); finding && mask.empty())
     return holds(std::move(*finding));
   // A program can set a mask for itself, so nothing refutes this.
-  if (!c.on_own_vendor() || mask.empty()) return unknown();
+  if (!c.serves_gpu() || mask.empty()) return unknown();
   const Strings masks = hiding_masks(c);
   const char* them = masks.size() > 1 ? "them" : "it";
   Finding finding{

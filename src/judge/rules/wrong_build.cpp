@@ -58,6 +58,7 @@ Answer wrong_vendor(const Case& c) {
   if (c.gpu_supposed) return unknown();
   if (c.backend_supposed())
     return possibly({.evidence = {c.gpu_evidence()}, .remedy = build_for(*c.gpu)});
+  if (c.on_vulkan()) return refuted();
   return c.on_own_vendor() ? overlooked_card(c) : holds(built_for_other(c, *c.gpu));
 }
 
@@ -92,7 +93,7 @@ Answer cpu_only(const Case& c) {
   if (c.backend.value != Backend::cpu || c.found_gpu()) return has_backend(c);
   if (!has(served_vendors(), c.gpu->vendor)) return unknown();
   Remedy remedy = build_for(*c.gpu);
-  const Distribution* installed = c.build.distribution(c.package.installed_as());
+  const Distribution* installed = c.build.distribution_of(c.package);
   const bool conda_has_one = installed && !installed->conda_name.empty();
   if (!advice_of(c).empty() && !conda_has_one) remedy = steps(remedy.text + advice_of(c));
   return holds({.message = describe(c.package) + " is a CPU-only build",

@@ -35,8 +35,5 @@ void read_onnxruntime_library(Survey& survey, const std::string& path);
 /// The GPU provider of the ONNX Runtime whose loaded library is `core`, and what that loads.
 void read_onnxruntime_providers(Survey& survey, Importer& importer, const std::string& core,
                                 Package& package);
-/// ggml's GPU backends, whether linked in or lying in one of `folders` to be opened at run time.
-/// Each is a variant.
-void load_ggml_backends(Survey& survey, Importer& importer, const Strings& folders);
 
 }  // namespace gpuwhy

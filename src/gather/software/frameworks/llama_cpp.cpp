@@ -1,7 +1,7 @@
 // llama.cpp, as conda installs it, and llama-cpp-python, which bundles it or uses conda's.
 #include "base/path.h"
-#include "gather/software/backends.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/ggml.h"
 
 namespace gpuwhy {
 namespace {
@@ -17,29 +17,6 @@ void read_llama(Survey& survey, Package package, const std::string& folder) {
 }
 
 }  // namespace
-
-void load_ggml_backends(Survey& survey, Importer& importer, const Strings& folders) {
-  const auto backend_file = [&](const char* name) {
-    if (const Mapped* linked = importer.process().find(strf("libggml-{}.so*", name)))
-      return linked->path;
-    for (const std::string& folder : folders)
-      if (std::string path = strf("{}/libggml-{}.so", folder, name); survey.tree.exists(path))
-        return path;
-    return std::string();
-  };
-  for (const auto& entry : {std::pair("cuda", Backend::cuda), {"hip", Backend::rocm}}) {
-    const std::string path = backend_file(entry.first);
-    if (path.empty()) continue;
-    importer.add_variant({{FactState::known, entry.second, path}}, [&] {
-      importer.add_own_library(path);
-      if (importer.load(path, {.need = Need::gpu}) && entry.second == Backend::cuda)
-        importer.load_driver(path);
-    });
-  }
-  for (const char* name : {"vulkan", "opencl", "sycl"})
-    if (const std::string path = backend_file(name); !path.empty())
-      return importer.add_variant({{.source = unjudged_route(base_name(path))}}, [] {});
-}
 
 void read_llama_cpp(Survey& survey) {
   const std::string shared = survey.build.python.prefix + "/lib";

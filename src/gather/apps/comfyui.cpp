@@ -1,0 +1,72 @@
+// ComfyUI, after its main.py, comfy/model_management.py and comfy/quant_ops.py.
+#include "base/path.h"
+#include "gather/apps/readers.h"
+#include "gather/software/read_build.h"
+
+namespace gpuwhy {
+namespace {
+
+/// Where its own guides and comfy-cli put one.
+std::string own_environment(const SurveyOptions& options, const std::string& folder) {
+  for (const char* name : {"/.venv", "/venv", "/env", "/../.venv", "/../venv"})
+    if (find_environment(options.tree, folder + name, options.variables))
+      return options.tree.tidy(folder + name);
+  return {};
+}
+
+Package package_of(const SurveyOptions& options, const std::string& folder, Build& build) {
+  Package package{
+      .name = to_string(Framework::comfyui), .framework = Framework::comfyui, .path = folder};
+  package.version = trim(
+      lookup(parse_pairs(options.tree.text(folder + "/comfyui_version.py"), '='), "__version__"),
+      "\"'");
+  if (has(options.arguments, "--cpu")) package.demands.off = Switch{"--cpu"};
+  if (contains(options.tree.text(folder + "/comfy/quant_ops.py"), "cu130"))
+    package.demands.fast_from_cuda = 13;
+  if (const auto device = option_value(options.arguments, {"--cuda-device"})) {
+    Launch& launch = build.launch.emplace();
+    for (const char* mask : {"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}) {
+      launch.variables[mask] = *device;
+      launch.files_of[mask] = "its --cuda-device argument";
+    }
+  }
+  const std::string& runs_on = profile_of(Framework::comfyui).runs_on;
+  if (const Package* torch = build.package(runs_on)) {
+    package.parent = runs_on;
+    package.backend = torch->backend;
+    package.runtime_version = torch->runtime_version;
+  } else {
+    package.demands.missing_module = runs_on;
+    package.backend.set_unknown(strf("it runs on {}, which is not there", runs_on));
+  }
+  return package;
+}
+
+}  // namespace
+
+bool is_comfyui(const Tree& tree, const std::string& folder) {
+  return tree.is_file(folder + "/main.py") && (tree.is_file(folder + "/comfyui_version.py") ||
+                                               tree.is_file(folder + "/comfy/model_management.py"));
+}
+
+Build read_comfyui(const SurveyOptions& options, const std::string& folder,
+                   const std::optional<Environment>& started_by) {
+  ActiveEnvironment place{started_by ? started_by->python.executable
+                                     : own_environment(options, folder)};
+  const bool is_its_own = !place.path.empty();
+  if (!is_its_own)
+    place = find_active_environment(options.tree, options.variables, "/dev/null")
+                .value_or(ActiveEnvironment());
+  const auto environment = started_by || place.path.empty()
+                               ? started_by
+                               : find_environment(options.tree, place.path, options.variables);
+  Build build = environment ? read_own_environment(options, *environment, place.path) : Build();
+  // An environment that merely happens to be active may not be the one that it runs in.
+  if (!is_its_own && !build.package(profile_of(Framework::comfyui).runs_on))
+    return {.kind = TargetKind::application};
+  build.chosen_by = is_its_own ? build.python.prefix : place.chosen_by;
+  build.packages.push_back(package_of(options, folder, build));
+  return build;
+}
+
+}  // namespace gpuwhy

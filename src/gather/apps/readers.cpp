@@ -1,0 +1,44 @@
+// The steps that applications' readers have in common.
+#include "gather/apps/readers.h"
+
+#include "base/path.h"
+#include "model/remedy.h"
+
+namespace gpuwhy {
+
+std::optional<std::string> option_value(const Strings& arguments,
+                                        std::initializer_list<std::string_view> names) {
+  std::optional<std::string> value;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!one_of(before(arguments[i], "="), names)) continue;
+    if (contains(arguments[i], "="))
+      value = after(arguments[i], "=");
+    else if (i + 1 < arguments.size())
+      value = arguments[i + 1];
+  }
+  return value;
+}
+
+Package program_package(Survey& survey, const std::string& program, Framework framework) {
+  Package package = survey.new_package(base_name(program), framework, program, nullptr);
+  if (const Distribution* installed = survey.build.distribution_of(package))
+    package.version = installed->version;
+  return package;
+}
+
+void with_search_path(Survey& survey, const Strings& folders, const std::function<void()>& replay) {
+  const StringMap usual = survey.loader.variables;
+  change_variables(change::ExtendSearchPath{folders}, survey.loader.variables);
+  replay();
+  survey.loader.variables = usual;
+}
+
+void read_conda_programs(Survey& survey) {
+  if (survey.build.kind != TargetKind::conda) return;
+  const std::string folder = survey.build.python.prefix + "/bin/";
+  if (is_ollama(survey.tree, folder + "ollama")) read_ollama(survey, folder + "ollama");
+  if (const auto kind = ggml_program_kind(survey.tree, folder + "whisper-cli"))
+    read_ggml_program(survey, folder + "whisper-cli", *kind);
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,41 @@
+#include "gather/software/ggml.h"
+
+#include "base/path.h"
+#include "gather/loader/vulkan.h"
+#include "gather/software/backends.h"
+
+namespace gpuwhy {
+
+void open_ggml_backend(Survey& survey, Importer& importer, const std::string& path, Backend backend,
+                       bool guessed) {
+  importer.add_own_library(path);
+  if (!importer.load(path, {.need = Need::gpu, .guessed = guessed})) return;
+  if (backend == Backend::cuda) importer.load_driver(path);
+  if (backend == Backend::vulkan && !survey.loader.uninstalled)
+    survey.build.vulkan =
+        find_vulkan_drivers(survey.tree, importer.process(), survey.all_variables());
+}
+
+void load_ggml_backends(Survey& survey, Importer& importer, const Strings& folders) {
+  const auto backend_file = [&](const char* name) {
+    if (const Mapped* linked = importer.process().find(strf("libggml-{}.so*", name)))
+      return linked->path;
+    for (const std::string& folder : folders)
+      if (std::string path = strf("{}/libggml-{}.so", folder, name); survey.tree.exists(path))
+        return path;
+    const std::string named = survey.variable("GGML_BACKEND_PATH");
+    return matches(strf("libggml-{}*", name), base_name(named))
+               ? path_join(survey.loader.working_folder, named)
+               : "";
+  };
+  for (const auto& entry : kGgmlBackends)
+    if (const std::string path = backend_file(entry.first); !path.empty())
+      importer.add_variant(
+          {.backend = {FactState::known, entry.second, path}, .name = title(entry.second)},
+          [&] { open_ggml_backend(survey, importer, path, entry.second); });
+  for (const char* name : {"opencl", "sycl", "openvino", "musa", "cann"})
+    if (const std::string path = backend_file(name); !path.empty())
+      return importer.add_variant({{.source = unjudged_route(base_name(path))}}, [] {});
+}
+
+}  // namespace gpuwhy
