@@ -27,6 +27,7 @@ test  header:gtest/gtest.h      libgtest-dev        gtest
 test  python                    python3-venv        python
 test  program:cc                gcc                 c-compiler
 test  program:cmark-gfm         cmark-gfm           -
+real  program:systemd-analyze   systemd             -
 real  program:llvm-objdump-22   llvm-22             llvm-tools=22
 real  program:rsync             rsync               rsync
 real  program:zstd              zstd                zstd

@@ -67,7 +67,8 @@ Strings served_archs(const Package& package) {
   const auto groups = baseline(package.libraries, vendor_of(package.backend.value));
   Strings archs = arch_names(common_archs(groups, CodeKind::native));
   for (const Arch& arch : common_archs(groups, CodeKind::ptx))
-    archs.push_back(to_string(arch) + (arch.suffix ? " (PTX)" : " and later (PTX)"));
+    archs.push_back(to_string(arch) +
+                    (arch.suffix || package.demands.exact_sm ? " (PTX)" : " and later (PTX)"));
   return archs;
 }
 

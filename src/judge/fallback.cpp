@@ -100,7 +100,8 @@ Landing follow_fallback(const Build& build, const Package& package, const Host& 
   const bool driver_is_open =
       host.described && host.has_gpu(Vendor::nvidia) && !host.nvidia.module.version.known();
   std::ranges::stable_sort(attempts, {}, [&](const Attempt& attempt) {
-    const bool prefers_later = attempt.outcome.verdict() == Verdict::fails || driver_is_open;
+    const bool prefers_later = attempt.standing == Standing::mendable ||
+                               (driver_is_open && attempt.standing == Standing::runs);
     return std::tuple(attempt.standing, std::ranges::count_if(attempt.outcome.findings, is_error),
                       prefers_later ? SIZE_MAX - attempt.variant : attempt.variant);
   });

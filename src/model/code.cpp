@@ -56,7 +56,7 @@ constexpr auto code_table() {
       {gpu_disabled_by_setting,
        "gpu-disabled-by-setting",
        Stage::backend,
-       {partial_offload, out_of_memory}},
+       {partial_offload, out_of_memory, slow_path}},
       {platform_mismatch,
        "platform-mismatch",
        Stage::install,

@@ -90,7 +90,8 @@ Profile ollama_profile() {
                                 .context_variable = "OLLAMA_CONTEXT_LENGTH",
                                 .smaller_cache =
                                     "OLLAMA_FLASH_ATTENTION=1 and OLLAMA_KV_CACHE_TYPE=q8_0"},
-          .for_cuda = "The one from https://ollama.com/download has it.",
+          .for_cuda =
+              "Its own release, from https://ollama.com/download, has both CUDA 12 and CUDA 13.",
           .for_rocm =
               "That is a second archive, ollama-linux-amd64-rocm, of the same release from "
               "https://ollama.com/download. In Docker, use the image ollama/ollama:rocm."};

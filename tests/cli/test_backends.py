@@ -55,7 +55,7 @@ def test_what_another_back_end_lacks_does_not_count(env, tmp_path):
 def test_a_back_end_that_is_not_judged_may_serve_the_other_vendor(env):
     folder = add_llama(env, cuda=fatbin(80))
     assert outcome(env.path, "RX 6800 XT") == ("fails", "cuda", ["wrong-vendor-build"])
-    library(folder / "libggml-vulkan.so")
+    library(folder / "libggml-opencl.so")
     assert outcome(env.path, "RX 6800 XT") == ("unknown", None, [])
     assert outcome(env.path, "A100") == ("runs", "cuda", [])
 

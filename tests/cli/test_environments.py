@@ -129,7 +129,7 @@ def test_llama_cpp_python_is_judged_by_its_backend_library(env):
     env.register("llama-cpp-python", "0.3.16", "llama_cpp")
     assert codes(check(env.path, "--gpu", "A100")) == ["cpu-only-build"]
     library(lib / "libggml-vulkan.so")
-    assert check(env.path, "--gpu", "A100")["verdict"] == "unknown"
+    assert codes(check(env.path, "--gpu", "A100")) == ["slow-path"]
     library(lib / "libggml-hip.so", bundle("gfx1100"))
     assert check(env.path, "--gpu", "gfx1100")["verdict"] == "runs"
 

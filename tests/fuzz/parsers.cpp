@@ -10,7 +10,9 @@
 #include "catalog/gpu_names.h"
 #include "catalog/releases.h"
 #include "catalog/table.h"
+#include "catalog/typed_gpus.h"
 #include "formats/c_header.h"
+#include "formats/flat_json.h"
 #include "formats/gpu_code.h"
 #include "formats/loader_cache.h"
 #include "formats/ort_providers.h"
@@ -21,6 +23,9 @@
 #include "gather/fleet/lines.h"
 #include "gather/fleet/transcript.h"
 #include "gather/host/parts.h"
+#include "gather/launch/launch.h"
+#include "gather/models/model_target.h"
+#include "gather/models/models.h"
 #include "gather/paste/paste.h"
 #include "gather/paste/torch_config.h"
 #include "gather/requirements_file.h"
@@ -33,6 +38,7 @@
 #include "judge/inspect.h"
 #include "judge/plan/plan.h"
 #include "judge/plan/select.h"
+#include "model/variable_lines.h"
 #include "report/builds.h"
 #include "report/secrets.h"
 #include "report/sheet.h"
@@ -154,6 +160,12 @@ void root(const std::string& data) {
   Progress progress("", 0);
   (void)tree.add_layer(std::make_shared<MemorySource>(as_tar(data)), true, progress);
   const StringMap variables = parse_pairs(tree.text("/variables"), '=');
+  if (tree.exists("/target")) {
+    if (const auto build = read_launch({tree, catalog(), variables, "/"}, tree.text("/target"));
+        build && is_sampled(data))
+      use_builds({*build});
+    return;
+  }
   if (tree.exists("/sys")) {
     const Host host = probe_host(tree, variables, catalog(), AskTool::for_everything);
     if (is_sampled(data)) use_host(host);
@@ -187,6 +199,34 @@ void small(const std::string& data) {
                    [](Row& row) { (void)(row.archs("archs").size() + row.number("newest_gcc")); });
   if (is_sampled(data) && has(Catalog::table_names(), line))
     (void)Catalog::load({{line, std::string(after(data, "\n"))}});
+}
+
+void model(const std::string& data) {
+  // The weights that a header promises are not there, and are never read.
+  struct Padded final : ByteSource {
+    explicit Padded(const std::string& start) : head(start) {}
+    uint64_t size() const override { return uint64_t{1} << 40; }
+    Result<void> fill(uint64_t at, std::span<std::byte> out) const override {
+      if (at > head.size()) return fail("beyond the input");
+      std::ranges::fill(out, std::byte{0});
+      std::ranges::copy(
+          std::as_bytes(std::span(head)).subspan(at, std::min(out.size(), head.size() - at)),
+          out.begin());
+      return {};
+    }
+    const std::string& head;
+  };
+  (void)read_gguf(MemorySource(data));
+  Model sized;
+  if (const auto header = read_gguf(Padded(data)))
+    sized = model_of(catalog(), {*header});
+  else if (const auto config = read_flat_json(data))
+    apply_config(*config, sized);
+  else
+    return;
+  (void)layers_that_fit(sized, {.context = 1 << 24}, sized.weights / 2);
+  static const std::vector kHosts{describe_host(catalog(), "4090").value()};
+  if (is_sampled(data)) judge_and_show({build_for_model(sized)}, kHosts);
 }
 
 void documents(const std::string& data) {
@@ -239,6 +279,11 @@ void typed(const std::string& data) {
   const std::string rest = data.empty() ? "" : data.substr(1);
   if (data.starts_with('r')) plan_requirements(rest);
   if (data.starts_with('s')) hide_and_publish(rest);
+  if (data.starts_with('g') && is_sampled(data))
+    (void)find_typed_gpus(catalog(), rest.substr(0, 60));
+  if (VariableScript script({}); data.starts_with('v'))
+    for (const std::string& line : unconditional_lines(rest))
+      (void)(script.follow(line).empty() && script.words_of(line));
   if (data.starts_with('_')) (void)demangle(data);
   if (data.starts_with('a'))
     (void)parse_targets({catalog()}, rest.substr(0, is_sampled(data) ? 200 : 12), "--arch")
@@ -260,9 +305,9 @@ void paste(const std::string& data) {
 
 auto chosen_parser() {
   const std::map<std::string, void (*)(const std::string&)> parsers{
-      {"elf", elf},     {"gpu-code", gpu_code}, {"archive", archive},
-      {"root", root},   {"small", small},       {"documents", documents},
-      {"fleet", fleet}, {"paste", paste},       {"typed", typed}};
+      {"elf", elf},     {"gpu-code", gpu_code},   {"archive", archive}, {"root", root},
+      {"small", small}, {"documents", documents}, {"fleet", fleet},     {"paste", paste},
+      {"typed", typed}, {"model", model}};
   const char* name = std::getenv("GPUWHY_PARSER");
   return parsers.at(name ? name : "");
 }

@@ -13,8 +13,18 @@ from pathlib import Path
 from support.gpuwhy import ROOT, run
 from support.images import configuration, layer, member, zipped
 from support.machines import MI300X, RAPHAEL, RTX_4090, RX_6700, Machine
+from support.models import gguf_header, plain_model
 from support.software import bundle, fatbin, library, metadata_files, msgpack, write
 
+MODEL_FAMILIES = ["llama", "gemma3", "deepseek2", "qwen35", "jamba"]
+LAUNCHES = [
+    "target\na-b@c.service\fetc/systemd/system/a-b@.service\n[Service]\nUser=u\nDeviceAllow=char-drm rw\n"
+    'Environment="A=%i\\x41" \\\n B=c\nEnvironmentFile=-/e\nExecStart=-/s $A ${B}\fe\nC="d"\n'
+    '\fs\n#!/env sh\ncd /; . v/bin/activate\nexport D=$A\nE=f p "$@"\fenv\n\fbin/sh\n\fv/pyvenv.cfg\n',
+    'target\n/kernel.json\fkernel.json\n{"argv":["/sh","-c","a"],"env":{"A":"${B}"}}\fsh\n',
+    "target\npid:2\fproc/2/status\nUid: 1 1\nGroups: 2\fproc/2/stat\n2 (a) S 1\fproc/2/cmdline\n/a"
+    "\fproc/2/environ\nA=b\fproc/2/cwd -> /\fproc/2/exe -> /a\fproc/2/maps\n0 /libcuda.so.1\fa\n",
+]
 SMALL_ELF = ["-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
 SOURCE = """
 int puts(const char*); int own(void) { return puts("libcublas.so.12"); }
@@ -191,8 +201,14 @@ def all_seeds(scratch):
         "root": [
             *(flattened(machine.root, masks) for machine in machines),
             flattened(scratch / "image", f"VIRTUAL_ENV=/v\nNVIDIA_REQUIRE_CUDA={REQUIREMENT}"),
+            *map(str.encode, LAUNCHES),
         ],
         "small": small(),
+        "model": [
+            *(gguf_header(*plain_model(1, name, 2))[0] for name in MODEL_FAMILIES),
+            b'{"model_type":"llama","num_hidden_layers":2,"num_attention_heads":4,"head_dim":8,'
+            b'"architectures":["AForCausalLM"],"sliding_window":9,"layer_types":["full_attention","sliding_attention"]}',
+        ],
         "documents": map(
             str.encode,
             [
@@ -222,6 +238,8 @@ def all_seeds(scratch):
                 "jax[cuda12]>=0.4; os_name == 'posix' \\\n --hash=d",
                 "s(a) b@c:~$ /home/d/e 'https://f:g@h/t/i?j' GPU-1b2c C:\\Users\\k l\\m <script>",
                 "_ZN3c104impl1fIJiS0_EEEvDpRKT_@V1",
+                "g2x ASUS RTX 4060 Ti 16GB,gfx90a",
+                'vexport A="${B:-c}:$A" D=e\nunset D\nf "$A" > g',
                 "a8.6;9.0+PTX 75-real,gfx90a,T4",
                 "n00000000:3B:00.0, Tesla T4, GPU-1b, 535.1, 15360, 7.5\n",
             ],

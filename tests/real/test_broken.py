@@ -268,14 +268,16 @@ def test_condas_llama_cpp(made, build, code, failure, tmp_path):
 
 
 @IN_CONDA
-def test_condas_lightgbm_for_the_cpu(made):
-    workload = """
-import lightgbm, numpy
-try: lightgbm.train({"device": "cuda"}, lightgbm.Dataset(numpy.eye(99), numpy.arange(99)))
-except lightgbm.basic.LightGBMError as error: assert "not enabled" not in str(error), error
+def test_condas_ollama_for_the_cpu(made):
+    stub = next(real("cuda-stubs").rglob("stubs/libcuda.so"))
+    workload = f"""
+import ctypes, glob, sys
+ctypes.CDLL("{stub}", ctypes.RTLD_GLOBAL)
+ctypes.CDLL(sys.prefix + "/lib/ollama/libggml-base.so", ctypes.RTLD_GLOBAL)
+ctypes.CDLL(glob.glob(sys.prefix + "/lib/ollama/**/libggml-cuda.so", recursive=True)[0])
 """
-    made.make("lightgbm=4.6.0=cpu* python=3.11")
-    expect(made, "cpu-only-build", workload, "not enabled", None, "A100@550")
+    made.make("ollama=0.24.0=cpu* python=3.12")
+    expect(made, "cpu-only-build", workload, "IndexError")
 
 
 @IN_CONDA

@@ -46,11 +46,19 @@ FROM_PYPI = {
     "cupy-rocm": ((3, 10), "cupy-rocm-7-0==14.2.0"),
     "tensorflow": ((3, 10), "tensorflow[and-cuda]==2.22.0"),
     "alibuild": ((3, 9), "alibuild"),
+    "gguf": ((3, 10), "gguf"),
     "ort-by-pip": ((3, 11), "onnxruntime-gpu[cuda,cudnn]==1.26.0"),
 }
 FROM_CONDA = {
     "conda-torch": "pytorch=2.10.0=cuda129*",
     "conda-llama": "llama.cpp=7880=cuda129* python=3.12",
+    "llama-vulkan": "llama.cpp=9222=cpu* mesa-lavapipe vulkan-tools",
+    "whisper-cpp": "whisper.cpp=1.8.3",
+    "ollama-0.9-cpu": "ollama=0.9.0=cpu*",
+    "ollama-0.9-cuda": "ollama=0.9.6=cuda*",
+    "ollama-0.12-cuda": "ollama=0.12.3=cuda_13*",
+    "ollama-0.17-cuda": "ollama=0.17.0=cuda_13*",
+    "ollama-0.24-cpu": "ollama=0.24.0=cpu*",
     "cuobjdump": "cuda-cuobjdump>=13",  # 12 drops the suffix of sm_90a in what 13 compiled
     "cuda-stubs": "cuda-driver-dev cuda-nvml-dev",
     "cuobjdump-12": "cuda-cuobjdump=12.1",

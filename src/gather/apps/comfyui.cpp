@@ -6,12 +6,29 @@
 namespace gpuwhy {
 namespace {
 
-/// Where its own guides and comfy-cli put one.
-std::string own_environment(const SurveyOptions& options, const std::string& folder) {
-  for (const char* name : {"/.venv", "/venv", "/env", "/../.venv", "/../venv"})
-    if (find_environment(options.tree, folder + name, options.variables))
-      return options.tree.tidy(folder + name);
+/// As comfy-cli and its own guides have it.
+std::string environment_in(const SurveyOptions& options, const std::string& folder) {
+  for (const char* name : {"/.venv", "/venv", "/env"})
+    if (find_environment(options.tree, folder + name, options.variables)) return folder + name;
   return {};
+}
+
+/// One that is active, or lies beside it, may not be the one that it runs in, unless it has torch.
+std::optional<Build> read_likely_environment(const SurveyOptions& options,
+                                             const std::string& folder) {
+  const auto active = find_active_environment(options.tree, options.variables, "/dev/null")
+                          .value_or(ActiveEnvironment());
+  const std::string beside = environment_in(options, parent_of(folder));
+  std::vector<ActiveEnvironment> places{active, {beside, beside}};
+  if (!options.variables.contains(active.chosen_by)) std::ranges::reverse(places);
+  for (const auto& [path, chosen_by] : places) {
+    const auto environment =
+        path.empty() ? std::nullopt : find_environment(options.tree, path, options.variables);
+    Build build = environment ? read_own_environment(options, *environment, path) : Build();
+    build.chosen_by = chosen_by;
+    if (build.package(profile_of(Framework::comfyui).runs_on)) return build;
+  }
+  return std::nullopt;
 }
 
 Package package_of(const SurveyOptions& options, const std::string& folder, Build& build) {
@@ -51,22 +68,17 @@ bool is_comfyui(const Tree& tree, const std::string& folder) {
 
 Build read_comfyui(const SurveyOptions& options, const std::string& folder,
                    const std::optional<Environment>& started_by) {
-  ActiveEnvironment place{started_by ? started_by->python.executable
-                                     : own_environment(options, folder)};
-  const bool is_its_own = !place.path.empty();
-  if (!is_its_own)
-    place = find_active_environment(options.tree, options.variables, "/dev/null")
-                .value_or(ActiveEnvironment());
-  const auto environment = started_by || place.path.empty()
-                               ? started_by
-                               : find_environment(options.tree, place.path, options.variables);
-  Build build = environment ? read_own_environment(options, *environment, place.path) : Build();
-  // An environment that merely happens to be active may not be the one that it runs in.
-  if (!is_its_own && !build.package(profile_of(Framework::comfyui).runs_on))
-    return {.kind = TargetKind::application};
-  build.chosen_by = is_its_own ? build.python.prefix : place.chosen_by;
-  build.packages.push_back(package_of(options, folder, build));
-  return build;
+  const std::string path =
+      started_by ? started_by->python.executable : environment_in(options, folder);
+  const auto own = started_by || path.empty()
+                       ? started_by
+                       : find_environment(options.tree, path, options.variables);
+  std::optional<Build> build =
+      own ? read_own_environment(options, *own, path) : read_likely_environment(options, folder);
+  if (!build) return {.kind = TargetKind::application};
+  if (own) build->chosen_by = path;
+  build->packages.push_back(package_of(options, folder, *build));
+  return std::move(*build);
 }
 
 }  // namespace gpuwhy

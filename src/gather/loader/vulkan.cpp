@@ -34,7 +34,8 @@ Strings icd_manifests(const Tree& tree, const Mapped* loader, const StringMap& v
       words(lookup(variables,
                    variables.contains("VK_DRIVER_FILES") ? "VK_DRIVER_FILES" : "VK_ICD_FILENAMES"),
             ":");
-  if (places.empty()) {
+  // Even an empty value takes the place of the search.
+  if (!variables.contains("VK_DRIVER_FILES") && !variables.contains("VK_ICD_FILENAMES")) {
     places = words(lookup(variables, "VK_ADD_DRIVER_FILES"), ":");
     append(places, usual_icd_folders(tree, loader, variables));
   }
