@@ -168,7 +168,9 @@ class BuildJudge {
     CheckResult& result = new_result(build_, host_, judgement_.report);
     result.stages = only_stage(Stage::backend, StageState::unknown);
     collector_.add(
-        not_checked("no package with GPU code was found in " + build_.target,
+        not_checked(build_.launch && !build_.launch->obstacle.empty()
+                        ? build_.launch->obstacle
+                        : "no package with GPU code was found in " + build_.target,
                     {{"it was read as: " + to_string(build_.kind),
                       build_.chosen_by.empty() ? build_.target : build_.chosen_by, true}},
                     std::string(info_of(build_.kind).if_empty)),

@@ -84,17 +84,20 @@ std::vector<size_t> candidates(const Build& build, const Package& package, const
 }  // namespace
 
 Landing follow_fallback(const Build& build, const Package& package, const Host& host,
-                        const std::function<PackageVerdict(size_t)>& outcome_of) {
+                        const std::function<std::vector<PackageVerdict>(size_t)>& outcome_of) {
   struct Attempt {
     size_t variant;
     Standing standing;
     PackageVerdict outcome;
+    std::ptrdiff_t gpus_served;
   };
   std::vector<Attempt> attempts;
   for (const size_t variant : candidates(build, package, host)) {
-    PackageVerdict outcome = outcome_of(variant);
+    const std::vector<PackageVerdict> all = outcome_of(variant);
+    PackageVerdict outcome = *std::ranges::find_if(all, &PackageVerdict::counted);
     attempts.push_back({variant, standing_of(outcome, profile_of(package.framework).fallback),
-                        std::move(outcome)});
+                        std::move(outcome),
+                        std::ranges::count(all, Verdict::runs, &PackageVerdict::verdict)});
   }
   // Later ones ask less of the driver, so it is they that say what is needed at the least.
   const bool driver_is_open =
@@ -102,12 +105,14 @@ Landing follow_fallback(const Build& build, const Package& package, const Host& 
   std::ranges::stable_sort(attempts, {}, [&](const Attempt& attempt) {
     const bool prefers_later = attempt.standing == Standing::mendable ||
                                (driver_is_open && attempt.standing == Standing::runs);
-    return std::tuple(attempt.standing, std::ranges::count_if(attempt.outcome.findings, is_error),
+    return std::tuple(attempt.standing, -attempt.gpus_served,
+                      std::ranges::count_if(attempt.outcome.findings, is_error),
                       prefers_later ? SIZE_MAX - attempt.variant : attempt.variant);
   });
   Landing landing{attempts[0].variant};
-  landing.among_several =
-      driver_is_open && attempts.size() > 1 && attempts[1].standing == Standing::runs;
+  landing.among_several = driver_is_open && attempts.size() > 1 &&
+                          attempts[1].standing == Standing::runs &&
+                          attempts[1].gpus_served == attempts[0].gpus_served;
   for (const Attempt& other : attempts)
     if (!landing.detour && other.standing >= Standing::mendable &&
         other.standing != Standing::other_vendor && other.outcome.backend != Backend::vulkan)

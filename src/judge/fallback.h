@@ -13,9 +13,9 @@ struct Landing {
   bool among_several = false;  ///< a driver that is not known chooses among those of its back end
 };
 
-/// `outcome_of` judges the package as one variant, and gives the result that counts. Where none
+/// `outcome_of` judges the package as one variant, on each GPU. Where none
 /// works, it is the one with the most useful answer.
 Landing follow_fallback(const Build& build, const Package& package, const Host& host,
-                        const std::function<PackageVerdict(size_t)>& outcome_of);
+                        const std::function<std::vector<PackageVerdict>(size_t)>& outcome_of);
 
 }  // namespace gpuwhy

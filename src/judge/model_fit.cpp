@@ -16,6 +16,11 @@ uint64_t compute_bytes(const Model& model) {
   return std::max(model.vocabulary * kBatch * sizeof(float), 64 * kMebibyte);
 }
 
+bool has_code_for(const Case& c, const VisibleDevice& device) {
+  return c.on_vulkan() || !device.arch ||
+         coverage_of(c.package, *device.arch).kind != Coverage::Kind::none;
+}
+
 /// A partition or a MIG instance has only its own share.
 std::optional<uint64_t> memory_of(const Gpu& gpu) {
   if (gpu.devices.size() > (gpu.vendor == Vendor::nvidia ? 0U : 1U))
@@ -43,8 +48,14 @@ const ModelRunner* runner_of(const Case& c) {
 
 std::optional<Room> room_for(const Case& c, const ModelRunner& runner, bool all_gpus) {
   std::vector<const Gpu*> gpus{c.gpu};
+  const Serving& serving = c.build.serving;
+  size_t most = all_gpus || runner.splits_layers ? SIZE_MAX : 1;
+  if (serving.gpus > 0 && !all_gpus) most = static_cast<size_t>(serving.gpus);
+  const auto percent =
+      static_cast<uint64_t>(std::clamp(serving.percent ? serving.percent : runner.percent, 1, 100));
   for (const VisibleDevice& device : c.visible.devices)
-    if (const Gpu& other = c.host.gpus[device.gpu]; all_gpus && is_card(other) && is_card(*c.gpu))
+    if (const Gpu& other = c.host.gpus[device.gpu];
+        is_card(other) && is_card(*c.gpu) && gpus.size() < most && has_code_for(c, device))
       add_once(gpus, &other);
   Room room{.gpus = gpus.size()};
   for (const Gpu* gpu : gpus) {
@@ -53,8 +64,7 @@ std::optional<Room> room_for(const Case& c, const ModelRunner& runner, bool all_
     const bool by_free = gpu->free_bytes && !c.build.serving.is_running && is_card(*gpu) &&
                          gpu->memory_bytes.is(*total);
     const auto usable = [&](uint64_t size) {
-      const uint64_t taken = std::min(by_free ? *gpu->free_bytes : size,
-                                      size / 100 * static_cast<uint64_t>(runner.percent));
+      const uint64_t taken = std::min(by_free ? *gpu->free_bytes : size, size / 100 * percent);
       return taken - std::min(taken, static_cast<uint64_t>(runner.spare_mebibytes) * kMebibyte);
     };
     room.bytes += usable(*total);
@@ -74,13 +84,13 @@ CacheUse cache_use_in(const Case& c, const ModelRunner& runner, const Room& room
   return cache_use_of(c.build, usual);
 }
 
-uint64_t bytes_needed(const Model& model, const CacheUse& use, bool with_experts) {
-  return bytes_on_gpu(model, use, with_experts) + compute_bytes(model);
+uint64_t bytes_needed(const Model& model, const CacheUse& use) {
+  return bytes_on_gpu(model, use) + compute_bytes(model);
 }
 
 std::optional<ModelFit> fit_of(const Case& c) {
   const ModelRunner* runner = runner_of(c);
-  const auto room = runner ? room_for(c, *runner, runner->splits_layers) : std::nullopt;
+  const auto room = runner ? room_for(c, *runner) : std::nullopt;
   if (!room) return std::nullopt;
   const Model& model = *c.build.model;
   const CacheUse use = cache_use_in(c, *runner, *room);

@@ -18,13 +18,13 @@ struct Room {
   bool is_free_memory = false;
 };
 
-/// On the case's GPU alone, or on all that the package sees. Nothing if a size is not known.
-std::optional<Room> room_for(const Case& subject, const ModelRunner& runner, bool all_gpus);
+/// On the GPUs that it would use or, with `all_gpus`, could. Nothing if a size is not known.
+std::optional<Room> room_for(const Case& subject, const ModelRunner& runner, bool all_gpus = false);
 
 CacheUse cache_use_in(const Case& subject, const ModelRunner& runner, const Room& room);
 
 /// With the buffers in which it computes.
-uint64_t bytes_needed(const Model& model, const CacheUse& use, bool with_experts = true);
+uint64_t bytes_needed(const Model& model, const CacheUse& use);
 
 /// Nothing where there is no runner, or no room is known.
 std::optional<ModelFit> fit_of(const Case& subject);

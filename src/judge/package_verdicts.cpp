@@ -199,9 +199,7 @@ class PackageJudge {
       plain.ignore.push_back({code});
     std::deque<Package> tried;
     return follow_fallback(build_, whole, host_, [&](size_t variant) {
-      Verdicts results =
-          verdicts_of(tried.emplace_back(as_variant(whole, variant)), {variant}, plain);
-      return *std::ranges::find_if(results, &PackageVerdict::counted);
+      return verdicts_of(tried.emplace_back(as_variant(whole, variant)), {variant}, plain);
     });
   }
 

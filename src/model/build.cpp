@@ -61,12 +61,13 @@ const Distribution* Build::distribution_of(const Package& package) const {
 CacheUse cache_use_of(const Build& build, int usual) {
   const Serving& serving = build.serving;
   int context = build.model->own_context ? build.model->own_context : serving.context;
+  if (context < 0) context = build.model->trained_context;
   if (context <= 0)
     context = build.model->trained_context ? std::min(usual, build.model->trained_context) : usual;
   constexpr int kMostTokens = 1 << 24;
   constexpr int kMostSequences = 256;
   return {std::min(context, kMostTokens), std::clamp(serving.sequences, 1, kMostSequences),
-          serving.key_type, serving.value_type};
+          serving.key_type, serving.value_type, !serving.experts_on_cpu};
 }
 
 void adopt(Package& package, const Variant& variant) {

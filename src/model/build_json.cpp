@@ -137,6 +137,10 @@ void fields(V& v, Is<Serving> auto& x) {
   v("value_type", x.value_type);
   v("context_by_memory", x.context_by_memory);
   v("gpu_layers", x.gpu_layers);
+  v("gpus", x.gpus);
+  v("percent", x.percent);
+  v("experts_on_cpu", x.experts_on_cpu);
+  v.nullable("unsized_by", x.unsized_by);
 }
 
 template <class V>
@@ -167,6 +171,7 @@ void fields(V& v, Is<Launch> auto& x) {
   v("files_of", x.files_of);
   v("unreached", x.unreached);
   v.nullable("stands_in", x.stands_in);
+  v.nullable("obstacle", x.obstacle);
   v("container", x.container);
   v("container_devices", x.container_devices);
   v("container_has_libcuda", x.container_has_libcuda);

@@ -29,13 +29,17 @@ struct Demands {
 
 /// How it would run a model, as far as its own settings say.
 struct Serving {
-  int context = 0;    ///< 0 for its default
+  int context = 0;    ///< 0 for its default, and -1 for all that the model was trained for
   int sequences = 1;  ///< each of which has the whole context
   std::string key_type = "f16";
   std::string value_type = "f16";
   bool context_by_memory = false;  ///< its default grows with the GPUs' memory
   std::optional<int> gpu_layers;   ///< where it is held to a number
-  // The rest are not saved.
+  int gpus = 0;                    ///< that it is told to use; 0 for its default
+  int percent = 0;                 ///< of each that it may take; likewise
+  bool experts_on_cpu = false;
+  std::string unsized_by;   ///< a flag with which it needs less than the model's header says
+                            // The rest are not saved.
   std::string model;        ///< that its own arguments name
   Strings stores;           ///< of models that go by name
   bool is_running = false;  ///< so the GPU's free memory may be what the model itself has left

@@ -40,6 +40,7 @@ struct Launch {
   StringMap files_of;  ///< for a variable that a file sets, and a drop-in cannot, that file
   /// Those that bear on GPUs and do not reach it, each with where it is set in vain.
   StringMap unreached;
+  std::string obstacle;   ///< why it may not start as it was read
   std::string stands_in;  ///< why the unit was read in place of the process
 
   Fact<std::string> container;  ///< its kind, if the process has a root of its own

@@ -41,9 +41,9 @@ std::optional<uint64_t> cache_bytes(const Model& model, const CacheUse& use) {
   return bytes;
 }
 
-uint64_t bytes_on_gpu(const Model& model, const CacheUse& use, bool with_experts) {
+uint64_t bytes_on_gpu(const Model& model, const CacheUse& use) {
   uint64_t bytes = model.weights - model.on_host + cache_bytes(model, use).value_or(0);
-  for (const ModelLayer& layer : model.layers) bytes -= with_experts ? 0 : layer.experts;
+  for (const ModelLayer& layer : model.layers) bytes -= use.with_experts ? 0 : layer.experts;
   return bytes;
 }
 
@@ -52,7 +52,8 @@ size_t layers_that_fit(const Model& model, const CacheUse& use, uint64_t bytes) 
   size_t count = model.layers.size() + 1;
   for (const ModelLayer& layer : model.layers) {
     if (needed <= bytes) break;
-    needed -= layer.weights + (model.cache_known ? layer_cache(model, layer, use) : 0);
+    needed -= layer.weights - (use.with_experts ? 0 : layer.experts) +
+              (model.cache_known ? layer_cache(model, layer, use) : 0);
     --count;
   }
   return needed <= bytes ? count : 0;

@@ -37,6 +37,7 @@ struct CacheUse {
   int sequences = 1;
   std::string key_type = "f16";
   std::string value_type = "f16";
+  bool with_experts = true;  ///< on the GPU
 };
 
 inline constexpr int kUsualContext = 4096;
@@ -47,8 +48,8 @@ Strings cache_types();
 /// With recurrent state. Nothing if the architecture is not known.
 std::optional<uint64_t> cache_bytes(const Model& model, const CacheUse& use);
 
-/// What the GPUs hold when they have every layer, with or without the experts.
-uint64_t bytes_on_gpu(const Model& model, const CacheUse& use, bool with_experts = true);
+/// What the GPUs hold when they have every layer.
+uint64_t bytes_on_gpu(const Model& model, const CacheUse& use);
 
 /// Counted as llama.cpp counts: the output layer, then blocks from the last.
 size_t layers_that_fit(const Model& model, const CacheUse& use, uint64_t bytes);

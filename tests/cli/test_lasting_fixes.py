@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -49,7 +48,8 @@ def apply_printed(env, *arguments, program="bash", **variables):
 
 
 def loads_torch(env):
-    return f'{sys.executable} -c "import ctypes, sys; ctypes.CDLL(sys.argv[1])" "$PREFIX"/{env.site.relative_to(env.path)}/torch/_C.so'
+    module = f'"$PREFIX"/{env.site.relative_to(env.path)}/torch/_C.so'
+    return f'{sys.executable} -c "import ctypes, sys; ctypes.CDLL(sys.argv[1])" {module}'
 
 
 def with_cublas_out_of_reach(env, needs=()):
@@ -112,7 +112,8 @@ def test_an_entry_is_taken_off_the_path_of_every_later_shell(env, tmp_path, prog
     "lines",
     [
         'export LD_LIBRARY_PATH="$VIRTUAL_ENV/{folder}:$LD_LIBRARY_PATH"',
-        "LIBS=${{VIRTUAL_ENV}}/'{folder}'\nexport LD_LIBRARY_PATH=${{LD_LIBRARY_PATH:-/none}}:$LIBS # x",
+        "LIBS=${{VIRTUAL_ENV}}/'{folder}'\n"
+        "export LD_LIBRARY_PATH=${{LD_LIBRARY_PATH:-/none}}:$LIBS # x",
         "if false; then\nexport LD_LIBRARY_PATH=$VIRTUAL_ENV/{folder}\nfi",
         "# export LD_LIBRARY_PATH=$VIRTUAL_ENV/{folder}",
         "LD_LIBRARY_PATH=$VIRTUAL_ENV/{folder}",
@@ -326,6 +327,7 @@ def test_an_exclusion_fits_the_projects_file_and_can_be_repeated(tmp_path, setti
         env.register(name, "1.22.0", "onnxruntime")
     edit = fix_of(check(env.path, *A100), "conflicting-packages")["commands"][0]
     assert shell(edit, edit).returncode == 0
+    tomllib = pytest.importorskip("tomllib")
     assert "onnxruntime" in tomllib.loads(file.read_text())["tool"]["uv"]["exclude-dependencies"]
 
 

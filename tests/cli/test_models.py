@@ -55,6 +55,13 @@ def test_what_is_said_to_make_it_fit_does(model):
     assert codes(check(model, "--gpu", "2x 3060 12GB", "--context", 32768)) == []
 
 
+def test_only_the_gpus_that_work_hold_layers(tmp_path):
+    model = gguf(tmp_path / "m.gguf", *plain_model(1024))
+    arguments = ("--model", model, "--gpu", "4090,P40@580")
+    assert "partial-offload" in codes(check(ollama(tmp_path, "cuda_v13"), *arguments))
+    assert codes(check(ollama(tmp_path, "cuda_v13", "cuda_v12"), *arguments)) == []
+
+
 def test_experts_may_stay_on_the_cpu(tmp_path):
     model = gguf(tmp_path / "m.gguf", *plain_model(1024, "qwen3moe", kind="ffn_up_exps"))
     assert "--cpu-moe" in fix_of(check(model, "--gpu", "4090"), "partial-offload")["text"]

@@ -1,4 +1,4 @@
-"""Units, running processes and Jupyter kernels. systemd-analyze is the judge of how units are read."""
+"""Units, running processes and Jupyter kernels. systemd-analyze judges how units are read."""
 
 import json
 import os
@@ -12,12 +12,13 @@ import pytest
 from support.applications import comfyui, llama, ollama
 from support.gpuwhy import check, clean_environment, codes, document, fix_of, run
 from support.machines import RX_6700, RX_7900, Machine
-from support.models import gguf, plain_model
+from support.models import gguf, plain_model, safetensors
 from support.shells import assert_is_short, shell
-from support.software import write
+from support.software import fatbin, library, write
 
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 SECRET = "hunter2-token"
+PYTHON = "{venv}/bin/python main.py"
 
 
 @pytest.fixture(scope="module")
@@ -198,6 +199,23 @@ def test_the_services_own_user_needs_the_group(units, server):
         ("{script}", f"export {A}=\n{{venv}}/bin/python main.py > log 2>&1", ["visible-devices"]),
         ("{script}", f"export {A}=$(choose)\n{{venv}}/bin/python main.py", None),
         ("{script}", "conda activate comfy\npython3 main.py", None),
+        ("{script}", f"{A}=\n{PYTHON}", ["variable-not-in-service"]),
+        ("{script}", f"{A}=\nexport {A}\n{PYTHON}\nexit 0", ["visible-devices"]),
+        ("{script}", f"set -a\n{A}=\n{PYTHON}", ["visible-devices"]),
+        ("{script}", f"declare -x {A}=-1\n{PYTHON} --name 'a; b'", ["visible-devices"]),
+        ("{script}", f"{A}= {PYTHON} &\nsleep 5\ncurl x\n/bin/ls\nwait", ["visible-devices"]),
+        ("{script}", f"exec {PYTHON}\nexport {A}=\n{PYTHON}", []),
+        ("{script}", f"{PYTHON} &\n{PYTHON} --cpu &", None),
+        ("{script}", f'MORE="--listen --cpu"\n{PYTHON} $MORE', ["gpu-disabled-by-setting"]),
+        (
+            "{script}",
+            f'cd /\ncd "$(dirname "$0")/ComfyUI" || exit 1\n{PYTHON} --cpu',
+            ["gpu-disabled-by-setting"],
+        ),
+        ("{script}", f"export $(xargs < .env)\n{PYTHON}", None),
+        ("{script}", f"if a; then\n exec b\nfi\n{PYTHON}", None),
+        (f"/bin/bash -euo pipefail -c '{PYTHON}'", "", []),
+        (f"/usr/bin/env {A}= env -i {PYTHON}", "", []),
         ("/bin/sleep 5", "", None),
         ("{script}-gone", "", None),
     ],
@@ -218,10 +236,65 @@ def test_a_services_own_model_is_sized(units):
     assert (report["verdict"], codes(report)) == ("runs", ["partial-offload"])
 
 
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["EnvironmentFile=/none"], "/none does not exist"),
+        (["ExecStart=/bin/true"], "a second ExecStart="),
+        (["ExecStart=", f"ExecStart=TOKEN={SECRET} /bin/true"], "its program does not exist"),
+        ([f"Environment=LLAMA_ARG_MODEL=https://a:{SECRET}@b/c"], "the model that it is given"),
+    ],
+)
+def test_a_unit_that_will_not_start_is_not_said_to_run(units, lines, cause):
+    units.add(llama(units.folder / "app", "cuda_v13"), *lines)
+    done = run("check", "app.service", "--gpu", "3060", "-v", env=units.variables)
+    assert (done.returncode, cause in done.stdout, SECRET in done.stdout) == (3, True, False)
+
+
+@pytest.mark.parametrize(
+    ("flags", "gpus", "expected"),
+    [
+        ("-ngl 99", "2x 4090", ("runs", [])),
+        ("-ngl 99 --device CUDA0", "2x 4090", ("fails", ["out-of-memory"])),
+        ("-ngl 99 -sm none", "2x 4090", ("fails", ["out-of-memory"])),
+        ("-ngl 99 --cpu-moe", "4090", ("runs", [])),
+        ("-ngl 99 --cpu-moe -c 0", "3070", ("fails", ["out-of-memory"])),
+        ("-ngl 99 --n-cpu-moe 9", "4090", ("unknown", [])),
+        ("--n_gpu_layers 0", "4090", ("fails", ["gpu-disabled-by-setting"])),
+        ("--device Vulkan0", "4090", ("fails", ["gpu-disabled-by-setting"])),
+    ],
+)
+def test_llama_cpps_own_flags_decide_what_fits(units, flags, gpus, expected):
+    model = gguf(units.folder / "m.gguf", *plain_model(1024, "qwen3moe", kind="ffn_up_exps"))
+    units.add(f"{llama(units.folder / 'app', 'cuda_v13')} {flags}")
+    report = units.check("--gpu", gpus, "--model", model)
+    assert (report["verdict"], codes(report)) == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "gpus", "expected"),
+    [
+        ("--max-model-len 8k", "4090", ("runs", [])),
+        ("--max_model_len=8192 --gpu-memory-utilization 0.5", "4090", ("fails", ["out-of-memory"])),
+        ("-tp 2", "2x 4090", ("runs", [])),
+        ("--quantization fp8", "4090", ("unknown", [])),
+    ],
+)
+def test_vllms_own_flags_decide_what_fits(units, env, flags, gpus, expected):
+    env.add_torch()
+    library(env.site / "vllm/_C.abi3.so", fatbin(80))
+    env.register("vllm", "0.36.0", requires=["torch"])
+    script = write(env.path / "bin/vllm", f"#!{env.path}/bin/python\n")
+    model = safetensors(units.folder / "model", 7168)
+    report = units.add(f"{script} serve {flags}").check("--gpu", gpus, "--model", model)
+    assert (report["verdict"], codes(report)) == expected
+
+
 def test_a_unit_that_cannot_be_read_is_refused_with_the_cause(units):
     assert "no such unit" in run("check", "app.service", env=units.variables).stderr
     (units.add("/bin/true").folder / "etc").mkdir()
     (units.folder / "etc/app.service").symlink_to("/dev/null")
+    assert "a template" in run("check", "app@.service").stderr
     assert "masked" in run("check", "app.service", env=units.variables).stderr
 
 

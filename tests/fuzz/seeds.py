@@ -18,9 +18,11 @@ from support.software import bundle, fatbin, library, metadata_files, msgpack, w
 
 MODEL_FAMILIES = ["llama", "gemma3", "deepseek2", "qwen35", "jamba"]
 LAUNCHES = [
-    "target\na-b@c.service\fetc/systemd/system/a-b@.service\n[Service]\nUser=u\nDeviceAllow=char-drm rw\n"
+    "target\na-b@c.service\fetc/systemd/system/a-b@.service\n[Service]\n"
+    "User=u\nDeviceAllow=char-drm rw\n"
     'Environment="A=%i\\x41" \\\n B=c\nEnvironmentFile=-/e\nExecStart=-/s $A ${B}\fe\nC="d"\n'
-    '\fs\n#!/env sh\ncd /; . v/bin/activate\nexport D=$A\nE=f p "$@"\fenv\n\fbin/sh\n\fv/pyvenv.cfg\n',
+    '\fs\n#!/env sh\ncd /; . v/bin/activate\nexport D=$A\nE=f p "$@"\f'
+    "env\n\fbin/sh\n\fv/pyvenv.cfg\n",
     'target\n/kernel.json\fkernel.json\n{"argv":["/sh","-c","a"],"env":{"A":"${B}"}}\fsh\n',
     "target\npid:2\fproc/2/status\nUid: 1 1\nGroups: 2\fproc/2/stat\n2 (a) S 1\fproc/2/cmdline\n/a"
     "\fproc/2/environ\nA=b\fproc/2/cwd -> /\fproc/2/exe -> /a\fproc/2/maps\n0 /libcuda.so.1\fa\n",

@@ -113,7 +113,11 @@ def test_ollama_loads_what_it_is_said_to(name, scratch):
     else:
         # These start their runner only for a model, as they would here on finding a GPU.
         folder = real(name) / "lib/ollama"
-        variables |= {"HOME": scratch, "OLLAMA_LIBRARY_PATH": folder, "LD_LIBRARY_PATH": f"{folder}:{scratch}"}
+        variables |= {
+            "HOME": scratch,
+            "OLLAMA_LIBRARY_PATH": folder,
+            "LD_LIBRARY_PATH": f"{folder}:{scratch}",
+        }
         command = [
             program,
             "runner",
@@ -164,7 +168,9 @@ def test_a_real_server_of_another_user(scratch):
     assert "error[cpu-only-build]" in unprivileged.stdout, unprivileged.stderr
 
 
+WITH_NO_DRIVER = [{"VK_DRIVER_FILES": ""}, {"VK_LOADER_DRIVERS_DISABLE": "*"}]
 VULKAN_VARIABLES = [
+    *WITH_NO_DRIVER,
     {},
     {"HOME": "{0}/home"},
     {"HOME": "{0}/home", "XDG_CONFIG_HOME": "{0}/a", "XDG_DATA_HOME": "{0}/b"},
@@ -172,7 +178,6 @@ VULKAN_VARIABLES = [
     {"XDG_DATA_DIRS": "{0}/a:{0}/b"},
     {"VK_DRIVER_FILES": "{0}/a/vulkan/icd.d/a.json:{0}/none.json"},
     {"VK_DRIVER_FILES": "{0}/b/vulkan/icd.d"},
-    {"VK_DRIVER_FILES": ""},
     {"VK_ICD_FILENAMES": "{0}/b/vulkan/icd.d/b.json"},
     {"VK_ICD_FILENAMES": "{0}/b/vulkan/icd.d", "VK_DRIVER_FILES": "{0}/a/vulkan/icd.d"},
     {"VK_ADD_DRIVER_FILES": "{0}/a/vulkan/icd.d"},
@@ -180,7 +185,6 @@ VULKAN_VARIABLES = [
     {"VK_ADD_DRIVER_FILES": "{0}/a/vulkan/icd.d", "VK_LOADER_DRIVERS_SELECT": "A.*"},
     {"VK_ADD_DRIVER_FILES": "{0}/a/vulkan/icd.d", "VK_LOADER_DRIVERS_DISABLE": "*lvp*"},
     {"VK_LOADER_DRIVERS_DISABLE": "*", "VK_LOADER_DRIVERS_SELECT": "lvp*"},
-    {"VK_LOADER_DRIVERS_DISABLE": "*"},
 ]
 
 
@@ -207,7 +211,7 @@ def test_the_vulkan_drivers_are_the_real_loaders(variables, tmp_path):
     (target,) = document("inspect", prefix / "bin/llama-server", env=env)["targets"]
     working = [driver["library"] for driver in target["vulkan"] if not driver["problem"]]
     assert {os.path.realpath(prefix / "lib" / library) for library in working} == theirs
-    assert bool(theirs) == (variables != {"VK_LOADER_DRIVERS_DISABLE": "*"})
+    assert bool(theirs) == (variables not in WITH_NO_DRIVER)
 
 
 @pytest.fixture(scope="module")

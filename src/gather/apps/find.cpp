@@ -89,6 +89,11 @@ std::string application_named(const SurveyOptions& options, const std::string& w
   if (std::ranges::any_of(whereabouts(), is_named))
     for (const Application& found : find_applications(options))
       if (plain(found.name) == plain(word)) return found.target;
+  for (const int pid : starts_with_any(word, {"llama-", "whisper-"}) ? all_processes(options.tree)
+                                                                     : std::vector<int>())
+    if (const Strings command = command_of(options.tree, pid);
+        !command.empty() && base_name(command[0]) == word)
+      return strf("pid:{}", pid);
   const std::string path =
       program_on_path(options.tree, word, options.variables, options.working_folder);
   return ggml_program_kind(options.tree, path) ? path : "";

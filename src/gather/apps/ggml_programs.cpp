@@ -14,8 +14,8 @@ struct Setting {
 
 Setting setting_of(const Survey& survey, std::initializer_list<std::string_view> flags,
                    const char* variable) {
-  if (const auto value = option_value(survey.arguments, flags))
-    return {*value, {strf("{} {}", *flags.begin(), *value)}};
+  if (const auto option = find_option(survey.arguments, flags))
+    return {option->value, {option->flag + " " + option->value}};
   const std::string value = survey.any_variable(variable);
   return {value, {strf("{}={}", variable, value), variable}};
 }
@@ -28,8 +28,15 @@ void read_llama_settings(Survey& survey, Package& package) {
   serving.gpu_layers = layers.value == "all" ? INT32_MAX : parse_int(layers.value);
   if (serving.gpu_layers == 0) package.demands.off = layers.origin;
   if (device.value == "none") package.demands.off = device.origin;
-  serving.context =
-      parse_int(setting_of(survey, {"-c", "--ctx-size"}, "LLAMA_ARG_CTX_SIZE").value).value_or(0);
+  for (Variant& variant : package.variants)
+    if (!device.value.empty() && !contains(device.value, variant.name))
+      variant.demands.off = device.origin;
+  serving.gpus = setting_of(survey, {"-sm", "--split-mode"}, "LLAMA_ARG_SPLIT_MODE").value == "none"
+                     ? 1
+                     : static_cast<int>(words(device.value, ",").size());
+  const auto context =
+      parse_int(setting_of(survey, {"-c", "--ctx-size"}, "LLAMA_ARG_CTX_SIZE").value);
+  serving.context = context == 0 ? -1 : context.value_or(0);
   const auto cache_type = [](const Setting& type) {
     return has(cache_types(), type.value) ? type.value : "f16";
   };
@@ -37,12 +44,16 @@ void read_llama_settings(Survey& survey, Package& package) {
       cache_type(setting_of(survey, {"-ctk", "--cache-type-k"}, "LLAMA_ARG_CACHE_TYPE_K"));
   serving.value_type =
       cache_type(setting_of(survey, {"-ctv", "--cache-type-v"}, "LLAMA_ARG_CACHE_TYPE_V"));
-  // With these, what goes on the GPU is not what the header says.
-  if (std::ranges::none_of(survey.arguments, [](const std::string& argument) {
-        return one_of(argument, {"--cpu-moe", "-cmoe", "--n-cpu-moe", "-ncmoe", "-ot",
-                                 "--override-tensor", "-nkvo", "--no-kv-offload", "--rpc"});
-      }))
-    serving.model = setting_of(survey, {"-m", "--model"}, "LLAMA_ARG_MODEL").value;
+  serving.experts_on_cpu = find_option(survey.arguments, {"--cpu-moe", "-cmoe"}) ||
+                           one_of(survey.any_variable("LLAMA_ARG_CPU_MOE"), {"1", "true", "on"});
+  serving.unsized_by =
+      find_option(survey.arguments, {"--n-cpu-moe", "-ncmoe", "-ot", "--override-tensor", "-nkvo",
+                                     "--no-kv-offload", "--rpc"})
+          .value_or(Option())
+          .flag;
+  if (const char* variable = "LLAMA_ARG_N_CPU_MOE"; !survey.any_variable(variable).empty())
+    serving.unsized_by = variable;
+  serving.model = setting_of(survey, {"-m", "--model"}, "LLAMA_ARG_MODEL").value;
 }
 
 Strings plugin_folders(const Survey& survey, const Process& process, const std::string& program) {
@@ -74,7 +85,7 @@ std::optional<Framework> ggml_program_kind(const Tree& tree, const std::string& 
 
 void read_ggml_program(Survey& survey, const std::string& program, Framework framework) {
   Package package = program_package(survey, program, framework);
-  if (framework == Framework::llama_cpp) read_llama_settings(survey, package);
+
   for (const char* flag : {"-ng", "--no-gpu"})
     if (framework == Framework::whisper_cpp && has(survey.arguments, flag))
       package.demands.off = Switch{flag};
@@ -97,6 +108,7 @@ void read_ggml_program(Survey& survey, const std::string& program, Framework fra
           });
     }
   }
+  if (framework == Framework::llama_cpp) read_llama_settings(survey, package);
   importer.finish();
 }
 

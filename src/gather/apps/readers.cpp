@@ -6,17 +6,23 @@
 
 namespace gpuwhy {
 
+std::optional<Option> find_option(const Strings& arguments,
+                                  std::initializer_list<std::string_view> names) {
+  std::optional<Option> found;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string flag(before(arguments[i], "="));
+    if (one_of(replace_all(flag, "_", "-"), names))
+      found = {flag, contains(arguments[i], "=") ? std::string(after(arguments[i], "="))
+                     : i + 1 < arguments.size()  ? arguments[i + 1]
+                                                 : ""};
+  }
+  return found;
+}
+
 std::optional<std::string> option_value(const Strings& arguments,
                                         std::initializer_list<std::string_view> names) {
-  std::optional<std::string> value;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (!one_of(before(arguments[i], "="), names)) continue;
-    if (contains(arguments[i], "="))
-      value = after(arguments[i], "=");
-    else if (i + 1 < arguments.size())
-      value = arguments[i + 1];
-  }
-  return value;
+  const auto found = find_option(arguments, names);
+  return found ? std::optional(found->value) : std::nullopt;
 }
 
 Package program_package(Survey& survey, const std::string& program, Framework framework) {

@@ -1,4 +1,5 @@
 // A Jupyter kernel, after jupyter_client's kernelspec.
+#include <re2/re2.h>
 #include "base/path.h"
 #include "formats/flat_json.h"
 #include "gather/launch/start.h"
@@ -34,8 +35,10 @@ Result<Start> read_kernel(const Tree& tree, Start inherited, const std::string& 
       matches("python*", start.command[0]) && tree.is_file(own))
     start.command[0] = own;
   for (const auto& [key, value] : json)
-    if (key.starts_with("env/"))
-      start.variables[key.substr(4)] = with_values(value, inherited.variables);
+    if (std::string braced = value; key.starts_with("env/")) {
+      RE2::GlobalReplace(&braced, R"(\$(\w+))", R"(${\1})");
+      start.variables[key.substr(4)] = with_values(braced, inherited.variables);
+    }
   return start;
 }
 

@@ -42,6 +42,23 @@ Build read_program(const SurveyOptions& options, const std::string& program) {
   return std::ranges::any_of(build.packages, is_for_gpus) ? build : Build();
 }
 
+/// One that its own arguments name. Those may be an address with a password in it, so they are not
+/// quoted.
+void take_own_model(const SurveyOptions& options, Launch& launch, Build& build) {
+  auto model = read_model(options.tree, options.catalog,
+                          path_join(options.working_folder, build.serving.model));
+  if (!model) {
+    const std::string problem = "the model that it is given was not read: " + model.error().message;
+    if (launch.pid == 0 && model.error().not_found())
+      launch.obstacle = problem;
+    else
+      build.notes.push_back(problem);
+    return;
+  }
+  model->asked_for = false;
+  build.model = std::make_shared<Model>(std::move(*model));
+}
+
 Result<Build> read_followed(const SurveyOptions& options, Result<Start> start, TargetKind kind) {
   if (!start) return Failure(start.error());
   follow_command(options.tree, *start);
@@ -74,18 +91,8 @@ Build read_started(const SurveyOptions& own, const Tree& tree, const Start& star
         launch.variables_unread.empty())
       launch.unreached.emplace(entry.first, "your shell");
   append(build.notes, start.notes);
-  if (!build.serving.model.empty())
-    take_own_model(options, path_join(start.folder, build.serving.model), build);
+  if (!build.serving.model.empty()) take_own_model(options, launch, build);
   return build;
-}
-
-void take_own_model(const SurveyOptions& options, const std::string& path, Build& build) {
-  auto model = read_model(options.tree, options.catalog, path);
-  if (!model)
-    return build.notes.push_back(
-        strf("its model {} was not read: {}", path, model.error().message));
-  model->asked_for = false;
-  build.model = std::make_shared<Model>(std::move(*model));
 }
 
 bool names_launch(const SurveyOptions& options, const std::string& word) {

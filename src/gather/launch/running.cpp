@@ -103,7 +103,8 @@ Result<Build> read_unseen(const SurveyOptions& options, Start start) {
       !options.tree.is_file(start.command[0]) ||
       root_mount("self") != root_mount(std::to_string(pid)))
     return fail(
-        "only {} and root may read this process, and no service starts it; run gpuwhy with sudo",
+        "this user may not read that process, which is {}'s, and no service starts it; it takes "
+        "that user, or root outside any container",
         start.launch.user);
   return read_started(options, options.tree, start);
 }

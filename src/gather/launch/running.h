@@ -10,9 +10,6 @@ namespace gpuwhy {
 /// to use GPUs.
 Build read_started(const SurveyOptions& own, const Tree& tree, const Start& start);
 
-/// One that its own arguments name.
-void take_own_model(const SurveyOptions& options, const std::string& path, Build& build);
-
 Result<Build> read_running(const SurveyOptions& options, int pid);
 
 }  // namespace gpuwhy

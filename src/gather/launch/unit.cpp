@@ -170,8 +170,8 @@ class UnitReader {
         read_variable_file(path, true);
       if (const auto info = tree_.stat(pattern);
           is_plain && !written.starts_with('-') && !info && info.error().not_found())
-        start_.notes.push_back(pattern +
-                               " does not exist, and the service does not start without it");
+        start_.launch.obstacle =
+            pattern + " does not exist, and the service does not start without it";
     }
     for (const std::string& word : all_words("UnsetEnvironment"))
       if (const std::string name(before(word, "="));
@@ -199,6 +199,9 @@ class UnitReader {
     if (settings_["ExecStart"].empty()) return;
     Strings typed = unit_words(settings_["ExecStart"][0]);
     if (typed.empty()) return;
+    if (settings_["ExecStart"].size() > 1 && last("Type") != "oneshot")
+      start_.launch.obstacle =
+          "systemd refuses a second ExecStart=, unless an empty one comes before it";
     const std::string marks = typed[0].substr(0, typed[0].find_first_not_of("@-:+!|"));
     typed[0].erase(0, marks.size());
     if (contains(marks, "@") && typed.size() > 1) typed.erase(typed.begin() + 1);
@@ -229,6 +232,9 @@ class UnitReader {
 }  // namespace
 
 Result<Start> read_unit(const Tree& tree, const StringMap& variables, const std::string& unit) {
+  if (unit.ends_with("@.service"))
+    return fail("it is a template; name one of its instances, as in {}@0.service",
+                before(base_name(unit), "@"));
   GPUWHY_TRY(files, find_unit_files(tree, variables, unit));
   UnitReader reader(tree, variables, files);
   for (const std::string& path : files.paths)

@@ -51,12 +51,18 @@ std::map<std::string, std::optional<std::string>> new_values(const Remedy& remed
 
 Fix change_variables_of(const Remedy& remedy, const Build& build, const Launch& launch) {
   Fix fix{remedy.text};
+  bool is_in_unit = false;
   Strings commands;
   for (const auto& [name, value] : new_values(remedy, build)) {
     const std::string file = lookup(launch.files_of, name);
     const std::string assignment = name + "=" + value.value_or("");
-    if (!file.empty())
-      fix.add({value ? strf("Make it {} in {}.", shell_word(assignment), file)
+    is_in_unit |= file.starts_with("its ");
+    if (file.starts_with("its --"))
+      fix.add({strf("It comes from {}, so change that.", file)});
+    else if (!file.empty())
+
+      fix.add({value ? strf("{} {} in {}.", launch.unreached.contains(name) ? "Export" : "Make it",
+                            shell_word(assignment), file)
                      : strf("Take {} out of {}.", name, file)});
     else if (!launch.unit.empty())
       commands.push_back(
@@ -78,7 +84,8 @@ Fix change_variables_of(const Remedy& remedy, const Build& build, const Launch& 
     else
       fix.commands.push_back(value ? export_line(name, *value) : "unset " + name);
   }
-  if (!commands.empty()) return in_drop_ins(fix.text, launch, commands);
+  if (!commands.empty() || (is_in_unit && !launch.unit.empty()))
+    return in_drop_ins(fix.text, launch, commands);
   const Fix restart = restart_of(launch);
   fix.add(restart);
   fix.place = restart.place;

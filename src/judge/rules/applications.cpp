@@ -44,6 +44,10 @@ Answer disabled_by_setting(const Case& c) {
   else
     finding.remedy = off->value.empty() ? unset_variable("Unset it.", off->variable)
                                         : set_variable("Turn that on.", off->variable, off->value);
+  // Ollama's installer leaves ROCm out where it does not see the card.
+  if (c.on_vulkan() && !c.detour && !is_dropped && off->shown.empty() &&
+      starts_with_any(c.gpu->arch.value.gfx, {"gfx1030", "gfx11", "gfx12"}))
+    finding.remedy.text += strf(" Or install its ROCm back end. {}", c.profile().for_rocm);
   if (!off->variable.empty() && !off->shown.empty())
     finding.evidence.push_back(c.variable_evidence(off->variable));
   return holds(std::move(finding));
@@ -58,6 +62,7 @@ Finding not_reaching(const Launch& launch, const std::string& name) {
 Answer not_in_service(const Case& c) {
   if (!c.build.launch || !c.gpu) return unknown();
   const Launch& launch = *c.build.launch;
+  if (!launch.obstacle.empty()) return lacking(launch.obstacle, {}, "Mend that, and check again.");
   if (!launch.variables_unread.empty())
     return lacking("the variables that it is started with are not all known",
                    {{launch.variables_unread, c.build.target}},

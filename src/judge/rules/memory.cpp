@@ -12,8 +12,8 @@ struct Sizing {
   Room room;
   CacheUse use;
 
-  bool fits(const CacheUse& other, bool with_experts = true) const {
-    return bytes_needed(model, other, with_experts) <= fit.available_bytes;
+  bool fits(const CacheUse& other) const {
+    return bytes_needed(model, other) <= fit.available_bytes;
   }
 };
 
@@ -21,7 +21,7 @@ std::optional<Sizing> sizing_of(const Case& c) {
   const auto fit = fit_of(c);
   if (!fit) return std::nullopt;
   const ModelRunner& runner = *runner_of(c);
-  const Room room = room_for(c, runner, runner.splits_layers).value_or(Room());
+  const Room room = room_for(c, runner).value_or(Room());
   return Sizing{*c.build.model, runner, *fit, room, cache_use_in(c, runner, room)};
 }
 
@@ -63,7 +63,9 @@ Remedy make_it_fit(const Case& c, const Sizing& s) {
     ways.push_back(strf("{} and {}", with_context(both), runner.smaller_cache));
   std::string text = ways.empty() ? "Use a smaller model, or a smaller quantisation of this one."
                                   : strf("All of it fits with {}.", join(ways, ", or with "));
-  if (ways.empty() && !runner.experts_on_cpu.empty() && s.fits(s.use, false))
+  CacheUse no_experts = s.use;
+  no_experts.with_experts = false;
+  if (ways.empty() && !runner.experts_on_cpu.empty() && s.fits(no_experts))
     text = strf("With {}, all but its experts fit, which is faster than leaving out whole layers.",
                 runner.experts_on_cpu);
   if (s.room.is_free_memory && s.fit.needed_bytes + static_cast<uint64_t>(runner.spare_mebibytes) *
@@ -96,7 +98,9 @@ bool overflows(const Case& c, const Sizing& s) {
 
 Answer too_large(const Case& c) {
   const auto s = sizing_of(c);
-  if (!s || !overflows(c, *s) || s->fit.needed_bytes <= s->room.at_most) return unknown();
+  if (!s || !c.build.serving.unsized_by.empty() || !overflows(c, *s) ||
+      s->fit.needed_bytes <= s->room.at_most)
+    return unknown();
   Finding finding{.severity = s->model.asked_for ? Severity::error : Severity::warning,
                   .message = strf("{} does not fit in the GPU's memory", s->model.name),
                   .evidence = size_evidence(c, *s),
@@ -129,6 +133,11 @@ Answer partly_on_gpu(const Case& c) {
   if (!s)
     return not_known("the size of the GPU's memory is unknown", {c.gpu_evidence()}, give_size);
   const ModelFit& fit = s->fit;
+  if (const std::string& flag = c.build.serving.unsized_by;
+      !flag.empty() && fit.needed_bytes > s->room.bytes)
+    return not_known(
+        strf("{} does not fit as it is, and gpuwhy does not know what {} saves", model.name, flag),
+        size_evidence(c, *s), "Load it.");
   if (fit.needed_bytes > s->room.bytes && fit.needed_bytes <= s->room.at_most)
     return not_known(strf("{} fits only on the larger of the GPUs that have this name", model.name),
                      size_evidence(c, *s), give_size);
