@@ -36,16 +36,45 @@ bool is_under(std::string_view path, std::string_view folder) {
   return folder.ends_with('/') || path.size() == folder.size() || path[folder.size()] == '/';
 }
 
+bool is_dll_name(std::string_view file_name) {
+  const std::string ending =
+      lower(file_name.substr(file_name.size() - std::min<size_t>(4, file_name.size())));
+  return ending == ".dll" || ending == ".pyd";
+}
+
+namespace {
+
+/// NVIDIA and AMD number a DLL as NAME64_12, NAME64_120_0 or NAME_10.
+std::pair<std::string, std::string> parts_of_dll(std::string_view file_name) {
+  const std::string name = base_name(file_name);
+  std::string stem = name.substr(0, name.size() - 4);
+  std::string version;
+  for (size_t mark = stem.rfind('_');
+       mark != std::string::npos && parse_number(stem.substr(mark + 1)); mark = stem.rfind('_')) {
+    version = stem.substr(mark + 1);
+    stem.resize(mark);
+  }
+  if (!version.empty() && stem.ends_with("64") && lower(stem) != "amdhip64")
+    stem.resize(stem.size() - 2);
+  if (version.size() == 3)
+    version = version.starts_with("11") ? "11." + version.substr(2) : version.substr(0, 2);
+  return {stem.starts_with("lib") ? stem : "lib" + stem, version};
+}
+
+}  // namespace
+
 std::string library_stem(std::string_view file_name) {
-  return std::string(before(base_name(file_name), ".so"));
+  return is_dll_name(file_name) ? parts_of_dll(file_name).first
+                                : std::string(before(base_name(file_name), ".so"));
 }
 
 std::string library_version(std::string_view file_name) {
-  return std::string(after(base_name(file_name), ".so."));
+  return is_dll_name(file_name) ? parts_of_dll(file_name).second
+                                : std::string(after(base_name(file_name), ".so."));
 }
 
 bool is_library_name(std::string_view file_name) {
-  if (file_name.ends_with(".so")) return true;
+  if (file_name.ends_with(".so") || is_dll_name(file_name)) return true;
   const std::string_view version = after(file_name, ".so.");
   return !version.empty() && version.find_first_not_of("0123456789.") == std::string_view::npos;
 }

@@ -17,11 +17,13 @@ std::string normalize(std::string_view path);
 
 bool is_under(std::string_view path, std::string_view folder);
 
-/// "libcudnn" of "libcudnn.so.9".
+/// NAME.dll or NAME.pyd, in any case.
+bool is_dll_name(std::string_view file_name);
+/// "libcudnn" of "libcudnn.so.9", and of "cudnn64_9.dll".
 std::string library_stem(std::string_view file_name);
 /// "9.10" of "libcudnn.so.9.10".
 std::string library_version(std::string_view file_name);
-/// True for NAME.so and NAME.so.1.2, false for NAME.so.hmac.
+/// True for NAME.so, NAME.so.1.2 and DLLs, false for NAME.so.hmac.
 bool is_library_name(std::string_view file_name);
 
 }  // namespace gpuwhy

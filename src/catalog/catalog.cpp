@@ -19,9 +19,11 @@ std::string VendorLibrary::wheel_name(int cuda_major) const {
   return cuda_major >= 13 && !versions.empty() ? wheel : strf("{}-cu{}", wheel, cuda_major);
 }
 
-std::string VendorLibrary::wheel_folder(int cuda_major) const {
-  if (wheel_name(cuda_major) == wheel) return strf("nvidia/cu{}/lib", cuda_major);
-  return strf("nvidia/{}/lib", replace_all(after(wheel, "nvidia-"), "-", "_"));
+std::string VendorLibrary::wheel_folder(int cuda_major, Os os) const {
+  if (wheel_name(cuda_major) == wheel)
+    return strf("nvidia/cu{}/{}", cuda_major, os == Os::windows ? "bin/x86_64" : "lib");
+  return strf("nvidia/{}/{}", replace_all(after(wheel, "nvidia-"), "-", "_"),
+              os == Os::windows ? "bin" : "lib");
 }
 
 bool Release::serves_python(std::string_view python) const {
@@ -53,7 +55,8 @@ const VendorLibrary* Catalog::vendor_library(std::string_view file_name) const {
   // Wheels that bundle a library add a hash to its name: libcublas-1a2b3c4d.so.12.
   const std::string unhashed = matches("*-????????", stem) ? stem.substr(0, stem.size() - 9) : stem;
   return first(vendor_libraries, [&](const VendorLibrary& row) {
-    return matches(row.stem, stem) || matches(row.stem, unhashed);
+    return matches(row.stem, stem) || matches(row.stem, unhashed) ||
+           (is_dll_name(file_name) && matches(lower(row.stem), lower(stem)));
   });
 }
 
@@ -95,6 +98,28 @@ std::string Catalog::cuda_soname(std::string_view stem, int cuda_major) const {
   const auto column = static_cast<size_t>(cuda_major - kFirstMajor);
   if (!row || column >= row->versions.size() || row->versions[column] == "-") return {};
   return strf("{}.so.{}", stem, row->versions[column]);
+}
+
+std::string Catalog::cuda_dll(std::string_view stem, int cuda_major) const {
+  const Version version(library_version(cuda_soname(stem, cuda_major)));
+  if (version.empty()) return {};
+  const bool with_minor = one_of(stem, {"libnvrtc", "libnvJitLink"});
+  const std::string number = with_minor || version.size() > 1
+                                 ? strf("{}{}", version.part(0), version.part(1))
+                                 : version.head(1);
+  return strf("{}{}_{}{}.dll", stem.substr(3), stem == "libnvJitLink" ? "" : "64", number,
+              with_minor ? "_0" : "");
+}
+
+const Catalog& Catalog::for_system(Os os) const {
+  if (os != Os::windows || system == os) return *this;
+  if (!on_windows_) {
+    auto other = std::make_shared<Catalog>(*this);
+    other->system = os;
+    other->releases = windows_releases;
+    on_windows_ = std::move(other);
+  }
+  return *on_windows_;
 }
 
 std::string Catalog::driver_for_cuda(std::string_view cuda) const {

@@ -83,7 +83,7 @@ struct VendorLibrary {
   bool has_own_versions() const { return versions.empty() && !wheel.empty(); }
   /// NVIDIA's wheel of it for one major version of CUDA, and its folder under site-packages.
   std::string wheel_name(int cuda_major) const;
-  std::string wheel_folder(int cuda_major) const;
+  std::string wheel_folder(int cuda_major, Os os = Os::linux) const;
 };
 
 /// A package that needs no reader of its own. data/software.tsv explains the members.
@@ -163,7 +163,9 @@ struct Catalog {
   std::vector<VendorLibrary> vendor_libraries;
   std::vector<SoftwareRow> software;
   std::vector<KnownBad> known_bad;
+  Os system = Os::linux;  ///< that `releases` are for
   std::vector<Release> releases;
+  std::vector<Release> windows_releases;
   std::vector<OpsetLimit> opsets;  ///< oldest first
 
   /// The tables that were compiled in.
@@ -171,6 +173,9 @@ struct Catalog {
   /// The built-in tables, with those in `replacements` (by file name) taking their place.
   static Result<Catalog> load(const StringMap& replacements);
   static Strings table_names();
+
+  /// With that system's releases. Not for several threads at once.
+  const Catalog& for_system(Os os) const;
 
   const PciId* pci_id(std::string_view id) const;
   const AmdTarget* amd_target(const Arch& arch) const;
@@ -183,6 +188,9 @@ struct Catalog {
 
   /// "libcufft.so.11" for libcufft under CUDA 12; empty if the catalog cannot say.
   std::string cuda_soname(std::string_view stem, int cuda_major) const;
+
+  /// Likewise, "cufft64_11.dll".
+  std::string cuda_dll(std::string_view stem, int cuda_major) const;
 
   /// Whether only a later toolkit has this architecture, though it lies within this one's range.
   bool came_later(int sm, const CudaToolkit& toolkit) const;
@@ -202,6 +210,9 @@ struct Catalog {
 
   /// The PTX version that a toolkit writes.
   std::string ptx_for_cuda(std::string_view cuda) const;
+
+ private:
+  mutable std::shared_ptr<const Catalog> on_windows_;
 };
 
 EmbeddedFiles embedded_tables();

@@ -17,7 +17,7 @@ Arch arch_in(Row& row) {
   return row.arch("arch").value_or(Arch());
 }
 
-void read_release(Row& row, Catalog& catalog) {
+Release release_in(Row& row) {
   Release release{.package = row.required("package"),
                   .version = row.required("version"),
                   .variant = row.required("variant")};
@@ -46,7 +46,7 @@ void read_release(Row& row, Catalog& catalog) {
   release.needs = row.text("needs");
   release.basis = row.required("basis");
   release.source = row.text("source");
-  catalog.releases.push_back(std::move(release));
+  return release;
 }
 
 void read_software_row(Row& row, Catalog& catalog) {
@@ -155,7 +155,10 @@ constexpr std::pair<std::string_view, RowReader> kTables[] = {
            {row.required("package"), row.required("version"), row.number("newest_opset")});
      }},
     {"software.tsv", read_software_row},
-    {"releases.tsv", read_release},
+    {"releases.tsv",
+     [](Row& row, Catalog& catalog) { catalog.releases.push_back(release_in(row)); }},
+    {"releases-windows.tsv",
+     [](Row& row, Catalog& catalog) { catalog.windows_releases.push_back(release_in(row)); }},
 };
 
 }  // namespace

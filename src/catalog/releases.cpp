@@ -88,7 +88,7 @@ Release from_own_index(const Catalog& catalog, Release release) {
 Build build_of(const Catalog& catalog, const Release& release) {
   const std::string source = strf("the catalog's row for {}{}", release.label(),
                                   release.is_inferred() ? " (" + release.basis + ")" : "");
-  Build build{.target = release.label(), .kind = TargetKind::release};
+  Build build{.target = release.label(), .kind = TargetKind::release, .os = catalog.system};
   build.cpu.set(release.cpu, source, FactState::implied);
   if (!release.glibc.empty()) build.glibc_needed.set(release.glibc, source, FactState::implied);
 

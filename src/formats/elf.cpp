@@ -83,44 +83,4 @@ Result<uint64_t> Elf::offset_of(uint64_t address, std::string_view field) const 
               field, address, header_.e_phoff);
 }
 
-Result<Strings> find_texts(const Elf& elf, std::string_view section, const Strings& needles) {
-  constexpr uint64_t kBlock = 1 << 20;
-  constexpr uint64_t kOverlap = 256;
-  Strings found;
-  const Section* where = elf.section(section);
-  if (!where || where->header.sh_type == SHT_NOBITS) return found;
-  const uint64_t size = where->header.sh_size;
-  for (uint64_t start = 0; start < size && found.size() < needles.size(); start += kBlock) {
-    GPUWHY_TRY(block, elf.file().read(where->header.sh_offset + start,
-                                      std::min(kBlock + kOverlap, size - start), section));
-    for (const std::string& needle : needles)
-      if (!has(found, needle) && ::memmem(block.data(), block.size(), needle.data(), needle.size()))
-        found.push_back(needle);
-  }
-  return found;
-}
-
-Result<Strings> find_strings(const Elf& elf, std::string_view section, std::string_view needle) {
-  constexpr uint64_t kBlock = 1 << 20;
-  constexpr uint64_t kLongest = 8192;  // also the overlap on each side of a block
-  Strings found;
-  const Section* where = elf.section(section);
-  if (!where || where->header.sh_type == SHT_NOBITS) return found;
-  const uint64_t size = where->header.sh_size;
-  const auto is_text = [](char c) { return c >= ' ' && c <= '~'; };
-  for (uint64_t start = 0; start < size; start += kBlock) {
-    const uint64_t lead = std::min(start, kLongest);
-    GPUWHY_TRY(block,
-               elf.file().read(where->header.sh_offset + start - lead,
-                               std::min(lead + kBlock + kLongest, size - start + lead), section));
-    for (size_t at = block.find(needle, lead); at < lead + kBlock; at = block.find(needle, at)) {
-      size_t first = at;
-      while (first > 0 && is_text(block[first - 1])) --first;
-      for (at += needle.size(); at < block.size() && is_text(block[at]);) ++at;
-      if (at < block.size() && block[at] == '\0') add_once(found, block.substr(first, at - first));
-    }
-  }
-  return found;
-}
-
 }  // namespace gpuwhy

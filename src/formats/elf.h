@@ -56,11 +56,4 @@ class Elf {
   std::string section_damage_;
 };
 
-/// The NUL-terminated printable strings of a section that contain `needle`. Read in blocks, so
-/// memory stays flat however large the section is.
-Result<Strings> find_strings(const Elf& elf, std::string_view section, std::string_view needle);
-
-/// Those of `needles` that a section holds anywhere: Go's strings have no ends.
-Result<Strings> find_texts(const Elf& elf, std::string_view section, const Strings& needles);
-
 }  // namespace gpuwhy

@@ -3,17 +3,19 @@
 #include "formats/elf.h"
 #include "formats/fatbin.h"
 #include "formats/offload_bundle.h"
+#include "formats/pe.h"
 
 namespace gpuwhy {
 namespace {
 
-enum class Container { none, elf, fatbin, bundle, kpack };
+enum class Container { none, elf, pe, fatbin, bundle, kpack };
 
 Container recognise(const ByteSource& file) {
   const std::string head =
       file.read(0, std::min<uint64_t>(kBundleMagic.size(), file.size()), "magic number")
           .value_or("");
   if (head.starts_with(ELFMAG)) return Container::elf;
+  if (head.starts_with("MZ") && is_pe(file)) return Container::pe;
   if (peek<uint32_t>(head, 0) == kFatbinMagic) return Container::fatbin;
   if (head == kBundleMagic || head.starts_with(kCompressedBundleMagic)) return Container::bundle;
   return head.starts_with(kKpackMagic) ? Container::kpack : Container::none;
@@ -58,8 +60,20 @@ Result<void> scan_elf(const ByteSource& file, GpuCodeScan& scan) {
   return {};
 }
 
+Result<void> scan_pe(const ByteSource& file, Library& library) {
+  GPUWHY_TRY(pe, Pe::open(file));
+  const PeSection* fatbin = pe.section(".nv_fatb");
+  for (const auto& [section, read] : {std::pair<const PeSection*, RangeReader>(
+                                          fatbin ? fatbin : pe.section("__nv_rel"), read_fatbins),
+                                      {pe.section(".hip_fat"), read_bundles}})
+    if (section)
+      GPUWHY_CHECK(read(file, section->offset, section->offset + section->size, library));
+  return {};
+}
+
 Result<void> scan_into(const ByteSource& file, GpuCodeScan& scan) {
   switch (recognise(file)) {
+    case Container::pe: return scan_pe(file, scan.library);
     case Container::fatbin: return read_fatbins(file, 0, file.size(), scan.library);
     case Container::bundle: return read_bundles(file, 0, file.size(), scan.library);
     case Container::kpack: {

@@ -10,7 +10,7 @@ struct GpuCodeScan {
   std::optional<KpackReference> kpack;
 };
 
-/// Reads an ELF file, or a bare fat binary, offload bundle or kpack archive.
+/// Reads an ELF or PE file, or a bare fat binary, offload bundle or kpack archive.
 GpuCodeScan scan_gpu_code(const ByteSource& file);
 
 /// Whether scan_gpu_code knows this kind of file.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/elf.h"
+#include "formats/pe.h"
 
 namespace gpuwhy {
 
@@ -8,5 +9,6 @@ namespace gpuwhy {
 /// Every build holds the name of every provider, so finding a name proves nothing. Fails if the
 /// table is not there.
 Result<Strings> read_ort_providers(const Elf& elf);
+Result<Strings> read_ort_providers(const Pe& pe);
 
 }  // namespace gpuwhy

@@ -123,12 +123,14 @@ std::optional<Requirement> parse_requirement(std::string_view text) {
 }
 
 bool marker_holds(std::string_view marker, const Platform& platform) {
-  const StringMap facts{{"sys_platform", "linux"},
-                        {"platform_system", "linux"},
-                        {"os_name", "posix"},
-                        {"platform_machine", platform.cpu},
-                        {"python_version", platform.python},
-                        {"python_full_version", platform.python}};
+  const bool windows = platform.os == Os::windows;
+  const StringMap facts{
+      {"sys_platform", windows ? "win32" : "linux"},
+      {"platform_system", windows ? "windows" : "linux"},
+      {"os_name", windows ? "nt" : "posix"},
+      {"platform_machine", windows && platform.cpu == "x86_64" ? "amd64" : platform.cpu},
+      {"python_version", platform.python},
+      {"python_full_version", platform.python}};
   const auto clause_holds = [&](std::string_view spaced) {
     const std::string clause = join(words(spaced, " \t'\"()"), "");
     const std::string name = clause.substr(0, clause.find_first_of("<>=!~"));

@@ -162,11 +162,15 @@ struct PythonEnvironment {
   Activation activation;
   std::optional<UvProject> project;
   std::string conda_program;  ///< conda, mamba or micromamba
+  bool embedded =
+      false;  ///< Windows' embeddable Python, which must be kept from the user's own packages
 };
 
 struct Build {
   std::string target;  ///< as the user would name it
   TargetKind kind = TargetKind::other;
+  Os os = Os::linux;
+  StringMap drives;  ///< of Windows, each with where it is in the paths here: "C:" and "/mnt/c"
   std::string chosen_by;  ///< how it was found, if the user named no target
   std::string machine_id;
   bool at_hand = false;  ///< it was read in place, and can be read again
@@ -200,6 +204,9 @@ struct Build {
 /// that.
 CacheUse cache_use_of(const Build& build, int usual = kUsualContext);
 
+/// In site-packages, where a fix for Windows keeps the folders that it adds.
+inline constexpr const char* kWindowsFixFile = "zz-gpuwhy.pth";
+
 /// The variables that a manifest may hold.
 bool is_loader_variable(std::string_view name);
 /// Those among them by which an application chooses its back end or sizes its cache.
@@ -222,9 +229,10 @@ std::optional<Requirement> parse_requirement(std::string_view text);
 struct Platform {
   std::string python;  ///< empty if unknown
   std::string cpu;
+  Os os = Os::linux;
 };
 
-/// Evaluates a requirement's environment marker on Linux, with no extras. What is unknown holds.
+/// Evaluates a requirement's environment marker, with no extras. What is unknown holds.
 bool marker_holds(std::string_view marker, const Platform& platform);
 
 /// What `package` asks of distribution `name`; nothing if it does not depend on it.

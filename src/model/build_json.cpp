@@ -301,6 +301,7 @@ void fields(V& v, Is<PythonEnvironment> auto& x) {
     v("activation", x.activation);
   if (!kWriting<V> || x.project) v("project", x.project);
   rare(v, "conda_program", x.conda_program);
+  if (!kWriting<V> || x.embedded) v("embedded", x.embedded);
 }
 
 template <class V>
@@ -326,6 +327,8 @@ template <class V>
 void fields(V& v, Is<Build> auto& x) {
   v("name", x.target);
   v("kind", x.kind);
+  if (!kWriting<V> || x.os != Os::linux) v("os", x.os);
+  rare(v, "drives", x.drives);
   v.nullable("chosen_by", x.chosen_by);
   v.nullable("machine_id", x.machine_id);
   v("cpu", x.cpu);

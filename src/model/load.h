@@ -18,9 +18,25 @@ enum class Need {
 GPUWHY_ENUM_NAMES(Need, "import", "gpu", "feature", "optional")
 
 /// Why a file was chosen, in the order that the loader tries.
-enum class Via { none, loaded, path, preload, rpath, ld_library_path, runpath, cache, system };
+enum class Via {
+  none,
+  loaded,
+  path,
+  preload,
+  rpath,
+  ld_library_path,
+  runpath,
+  cache,
+  system,
+  beside,
+  program_folder,
+  added_folder,
+  working_folder,
+  path_variable
+};
 GPUWHY_ENUM_NAMES(Via, "none", "already-loaded", "path", "LD_PRELOAD", "RPATH", "LD_LIBRARY_PATH",
-                  "RUNPATH", "ld.so.cache", "default-folder")
+                  "RUNPATH", "ld.so.cache", "default-folder", "own-folder", "program-folder",
+                  "added-folder", "working-folder", "PATH")
 
 enum class LoadStatus {
   loaded,

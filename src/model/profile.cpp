@@ -203,8 +203,15 @@ bool matches_any(const Strings& patterns, std::string_view name) {
                              [&](const std::string& pattern) { return matches(pattern, name); });
 }
 
+bool is_msvc_runtime(std::string_view name) {
+  return matches_any({"msvcp140.dll", "msvcp140_*.dll", "vcruntime140.dll", "vcruntime140_*.dll",
+                      "concrt140.dll", "vcomp140.dll"},
+                     lower(name));
+}
+
 bool is_torch_library(std::string_view soname) {
-  return starts_with_any(soname, {"libtorch.", "libtorch_", "libc10"});
+  return starts_with_any(soname, {"libtorch.", "libtorch_", "libc10"}) ||
+         (soname.ends_with(".dll") && starts_with_any(soname, {"torch.", "torch_", "c10"}));
 }
 
 }  // namespace gpuwhy

@@ -150,6 +150,9 @@ const Profile& profile_named(std::string_view name);
 /// Whether a name fits one of the patterns.
 bool matches_any(const Strings& patterns, std::string_view name);
 
+/// A DLL of the Visual C++ Redistributable.
+bool is_msvc_runtime(std::string_view name);
+
 /// True for the libraries that come with torch, and not for an extension's own libtorchcodec.
 bool is_torch_library(std::string_view soname);
 

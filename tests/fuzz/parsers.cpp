@@ -12,6 +12,7 @@
 #include "catalog/table.h"
 #include "catalog/typed_gpus.h"
 #include "formats/c_header.h"
+#include "formats/constants.h"
 #include "formats/flat_json.h"
 #include "formats/gpu_code.h"
 #include "formats/loader_cache.h"
@@ -97,7 +98,7 @@ void elf(const std::string& data) {
   scan_gpu_code(*file);
   const auto headers = Elf::open(*file);
   if (!headers) return;
-  (void)find_strings(*headers, ".rodata", "lib");
+  (void)find_strings(*file, "lib");
   (void)read_ort_providers(*headers);
   const auto dynamic = read_dynamic(*headers);
   if (!dynamic) return;
@@ -105,6 +106,19 @@ void elf(const std::string& data) {
   if (const auto symbols = SymbolTable::read(*headers, *dynamic, file))
     for (const Import& wanted : symbols->imports())
       (void)(symbols->defines(wanted) || symbols->defines("own"));
+}
+
+void pe(const std::string& data) {
+  const MemorySource file(data);
+  scan_gpu_code(file);
+  (void)library_version(std::string(before(data, "\n").substr(0, 40)) + ".dll");
+  const auto headers = Pe::open(file);
+  if (!headers) return;
+  (void)(headers->file_version().empty() && read_ort_providers(*headers));
+  (void)find_strings(file, "dll");
+  const PeExports exports = headers->exports().value_or(PeExports());
+  for (const PeImport& import : headers->imports().value_or(std::vector<PeImport>()))
+    for (const std::string& function : import.functions) (void)exports.has(function);
 }
 
 void gpu_code(const std::string& data) {
@@ -304,10 +318,17 @@ void paste(const std::string& data) {
 }
 
 auto chosen_parser() {
-  const std::map<std::string, void (*)(const std::string&)> parsers{
-      {"elf", elf},     {"gpu-code", gpu_code},   {"archive", archive}, {"root", root},
-      {"small", small}, {"documents", documents}, {"fleet", fleet},     {"paste", paste},
-      {"typed", typed}, {"model", model}};
+  const std::map<std::string, void (*)(const std::string&)> parsers{{"elf", elf},
+                                                                    {"gpu-code", gpu_code},
+                                                                    {"archive", archive},
+                                                                    {"root", root},
+                                                                    {"small", small},
+                                                                    {"documents", documents},
+                                                                    {"fleet", fleet},
+                                                                    {"paste", paste},
+                                                                    {"typed", typed},
+                                                                    {"model", model},
+                                                                    {"pe", pe}};
   const char* name = std::getenv("GPUWHY_PARSER");
   return parsers.at(name ? name : "");
 }

@@ -134,7 +134,7 @@ TEST(Elf, FindsStringsAcrossBlockBoundaries) {
   const std::string padding((1 << 20) - 8, '\0');
   const MemorySource file(
       elf_with({{".rodata", padding + std::string("sm_80 sm_90 sm_100\0\1sm_75\1", 26)}}));
-  EXPECT_EQ(find_strings(*Elf::open(file), ".rodata", "sm_").value(),
+  EXPECT_EQ(find_strings(file, "sm_").value(),
             Strings{"sm_80 sm_90 sm_100"});
 }
 

@@ -8,8 +8,10 @@ namespace {
 
 /// As comfy-cli and its own guides have it.
 std::string environment_in(const SurveyOptions& options, const std::string& folder) {
-  for (const char* name : {"/.venv", "/venv", "/env"})
-    if (find_environment(options.tree, folder + name, options.variables)) return folder + name;
+  for (const char* name : {"/.venv", "/venv", "/env", "/../python_embeded"})
+    if (std::string path = options.tree.tidy(folder + name);
+        find_environment(options.tree, path, options.variables))
+      return path;
   return {};
 }
 

@@ -49,6 +49,17 @@ std::string installed_at(const SurveyOptions& options, const Whereabouts& app) {
       return app.framework == Framework::vllm
                  ? parent_of(parent_of(tree.real_path(path).value_or(path)))
                  : path;
+  if (const WindowsView windows = options.variables.contains("SYSTEMROOT")
+                                      ? view_of_windows(tree, options.variables)
+                                      : WindowsView();
+      !windows.folder.empty())
+    for (const std::string& name : app.programs) {
+      Strings folders = windows.path;
+      folders.push_back(windows.local(tree, lookup(options.variables, "LOCALAPPDATA")) +
+                        "/Programs/" + name);
+      for (const std::string& folder : folders)
+        if (std::string path = entry_named(tree, folder, name + ".exe"); !path.empty()) return path;
+    }
   for (const std::string& folder : options.variables.contains("HOME") ? app.folders : Strings())
     if (std::string path = path_join(lookup(options.variables, "HOME"), folder);
         holds_application(tree, path))

@@ -73,12 +73,12 @@ Strings plugin_folders(const Survey& survey, const Process& process, const std::
 std::optional<Framework> ggml_program_kind(const Tree& tree, const std::string& program) {
   const std::string name = base_name(program);
   if (!starts_with_any(name, {"llama-", "whisper-"})) return std::nullopt;
-  const auto dynamic = with_elf(tree, program, read_dynamic);
+  const Strings imports = imports_of(tree, binary_format_of(os_of_file(tree, program)), program);
   const auto is_own = [](const std::string& soname) {
-    return starts_with_any(soname, {"libggml", "libllama", "libwhisper"});
+    return starts_with_any(soname,
+                           {"libggml", "libllama", "libwhisper", "ggml", "llama", "whisper"});
   };
-  if (!dynamic || (std::ranges::none_of(dynamic->needed, is_own) &&
-                   texts_in(tree, program, {"GGML_ASSERT"}).empty()))
+  if (std::ranges::none_of(imports, is_own) && texts_in(tree, program, {"GGML_ASSERT"}).empty())
     return std::nullopt;
   return name.starts_with("llama") ? Framework::llama_cpp : Framework::whisper_cpp;
 }
@@ -95,16 +95,20 @@ void read_ggml_program(Survey& survey, const std::string& program, Framework fra
   if (package.variants.empty()) {
     // A static build, or one from before ggml was split by back end.
     importer.add_own_library(program);
-    for (const char* pattern : {"libggml.so*", "libllama.so*", "libwhisper.so*"})
-      if (const Mapped* own = importer.process().find(pattern)) importer.add_own_library(own->path);
+    for (const char* name : {"ggml", "llama", "whisper"})
+      if (const Mapped* own = importer.process().find(survey.format.library(name) + "*"))
+        importer.add_own_library(own->path);
     if (importer.process().find("libcublas.so*") || !survey.library(program).cuda_version.empty()) {
       importer.load_driver(program);
-    } else if (importer.process().find("libvulkan.so*") && !survey.has_gpu_code(program)) {
+    } else if ((importer.process().find("libvulkan.so*") ||
+                has(imports_of(survey.tree, survey.format, program), "vulkan-1.dll")) &&
+               !survey.has_gpu_code(program)) {
       importer.add_variant(
           {.backend = {FactState::known, Backend::vulkan, program}, .name = title(Backend::vulkan)},
           [&] {
-            survey.build.vulkan =
-                find_vulkan_drivers(survey.tree, importer.process(), survey.all_variables());
+            if (!survey.on_windows())
+              survey.build.vulkan =
+                  find_vulkan_drivers(survey.tree, importer.process(), survey.all_variables());
           });
     }
   }

@@ -35,11 +35,12 @@ std::string library_folder(const Tree& tree, const std::string& program) {
 }
 
 /// The newest CUDA comes first.
-std::vector<Plugin> plugins_in(const Tree& tree, const std::string& root) {
+std::vector<Plugin> plugins_in(const Survey& survey, const std::string& root) {
   std::vector<Plugin> plugins;
   for (const auto& [name, backend] : kGgmlBackends) {
-    Strings paths = tree.glob(root, strf("libggml-{}.so", name));
-    append(paths, tree.glob(root, strf("*/libggml-{}.so", name)));
+    const std::string file = survey.format.library(strf("ggml-{}", name));
+    Strings paths = survey.tree.glob(root, file);
+    append(paths, survey.tree.glob(root, "*/" + file));
     std::ranges::reverse(paths);
     for (const std::string& path : paths)
       if (!base_name(parent_of(path)).starts_with("mlx")) plugins.push_back({path, backend});
@@ -102,7 +103,9 @@ bool is_ollama(const Tree& tree, const std::string& program) {
 
 Strings ollama_stores(const StringMap& variables) {
   Strings stores = words(lookup(variables, "OLLAMA_MODELS"), "\n");
-  if (variables.contains("HOME")) stores.push_back(lookup(variables, "HOME") + "/.ollama/models");
+  for (const char* home : {"HOME", "USERPROFILE"})
+    if (variables.contains(home))
+      stores.push_back(replace_all(lookup(variables, home), "\\", "/") + "/.ollama/models");
   append(stores, Strings{"/usr/share/ollama/.ollama/models", "/var/lib/ollama",
                          "/var/snap/ollama/common/models"});
   return stores;
@@ -125,7 +128,7 @@ void read_ollama(Survey& survey, const std::string& program) {
         !listed && listed.error().denied() && survey.tree.is_folder(folder))
       survey.note_unread({folder, listed.error()});
 
-  for (const Plugin& plugin : plugins_in(survey.tree, root)) {
+  for (const Plugin& plugin : plugins_in(survey, root)) {
     const std::string folder = parent_of(plugin.path);
     const Variant variant{.backend = {FactState::known, plugin.backend, plugin.path},
                           .name = folder == root ? title(plugin.backend) : base_name(folder),

@@ -26,7 +26,8 @@ std::optional<std::string> option_value(const Strings& arguments,
 }
 
 Package program_package(Survey& survey, const std::string& program, Framework framework) {
-  Package package = survey.new_package(base_name(program), framework, program, nullptr);
+  Package package = survey.new_package(std::string(before(base_name(program), ".exe")), framework,
+                                       program, nullptr);
   if (const Distribution* installed = survey.build.distribution_of(package))
     package.version = installed->version;
   return package;
@@ -34,9 +35,13 @@ Package program_package(Survey& survey, const std::string& program, Framework fr
 
 void with_search_path(Survey& survey, const Strings& folders, const std::function<void()>& replay) {
   const StringMap usual = survey.loader.variables;
+  Strings& path = survey.loader.windows.path;
+  const Strings usual_path = path;
+  path.insert(path.begin(), folders.begin(), folders.end());
   change_variables(change::ExtendSearchPath{folders}, survey.loader.variables);
   replay();
   survey.loader.variables = usual;
+  path = usual_path;
 }
 
 void read_conda_programs(Survey& survey) {

@@ -46,7 +46,7 @@ std::optional<std::string> option_value(const Strings& arguments,
 /// A package for a program, with the version that conda has recorded for it.
 Package program_package(Survey& survey, const std::string& program, Framework framework);
 
-/// Puts folders before those of LD_LIBRARY_PATH while `replay` runs.
+/// Puts folders before those of LD_LIBRARY_PATH, or of Windows' PATH, while `replay` runs.
 void with_search_path(Survey& survey, const Strings& folders, const std::function<void()>& replay);
 
 }  // namespace gpuwhy

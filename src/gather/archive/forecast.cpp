@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "formats/gpu_code.h"
+#include "formats/pe.h"
 #include "formats/symbols.h"
 
 namespace gpuwhy {
@@ -52,6 +53,12 @@ void read(const std::string& path, const ByteSource& file) {
     return;
   }
   scan_gpu_code(file);
+  if (const auto pe = Pe::open(file)) {
+    (void)(pe->imports() && pe->exports() && pe->file_version().empty());
+    if (const PeSection* constants = pe->section(".rdata");
+        constants && starts_with_any(name, {"onnxruntime", "ctranslate2"}))
+      touch(file, constants->offset, constants->size);
+  }
   const auto elf = Elf::open(file);
   const auto dynamic = elf.and_then(read_dynamic);
   if (!dynamic) return;

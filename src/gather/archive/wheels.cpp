@@ -20,13 +20,16 @@ std::string installed_path(const std::string& member) {
 Result<Build> read_set(const SurveyOptions& options, std::span<const Wheel> wheels) {
   uint64_t packed = 0;
   std::string cpu;
+  Os os = Os::linux;
   Strings names;
   for (const Wheel& wheel : wheels) {
     packed += wheel.file->size();
     names.push_back(wheel.target);
     if (!cpu.empty() && !wheel.cpu.empty() && wheel.cpu != cpu)
       return fail("{} is for {}, and the wheels before it for {}", wheel.target, wheel.cpu, cpu);
-    if (!wheel.cpu.empty()) cpu = wheel.cpu;
+    if (!cpu.empty() && !wheel.cpu.empty() && wheel.os != os)
+      return fail("{} is for another system than the wheels before it", wheel.target);
+    if (!wheel.cpu.empty()) std::tie(cpu, os) = std::tie(wheel.cpu, wheel.os);
   }
   const std::string target = prose_list(names, 2);
   ArchiveTree tree(survey_forecast(), packed);
@@ -35,6 +38,7 @@ Result<Build> read_set(const SurveyOptions& options, std::span<const Wheel> whee
       return fail("{}: {}", wheel.target, added.error().message);
 
   Environment environment{wheels.size() == 1 ? TargetKind::wheel : TargetKind::wheels};
+  environment.os = os;
   environment.python.installer = Installer::pip;
   environment.python.search_path = {kSite};
   Build build = read_environment({.tree = tree,
@@ -61,12 +65,17 @@ Result<Wheel> open_wheel(std::string target, SharedSource file) {
   GPUWHY_TRY(text, tree.read(infos[0]));
   const std::string tag = lookup(parse_pairs(text, ':'), "Tag");
   const std::string platform = tag.substr(tag.rfind('-') + 1);
-  if (!platform.empty() && platform != "any" && !contains(platform, "linux"))
-    return fail("a wheel for {}; gpuwhy reads builds for Linux", platform);
+  if (!platform.empty() && platform != "any" && !contains(platform, "linux") &&
+      !platform.starts_with("win_"))
+    return fail("a wheel for {}; gpuwhy reads builds for Linux and 64-bit Windows", platform);
   Wheel wheel{std::move(target), std::move(file),
               normalize_name(before(base_name(parent_of(infos[0])), "-"))};
   for (const char* cpu : {"x86_64", "aarch64", "ppc64le", "s390x", "riscv64", "i686", "armv7l"})
     if (platform.ends_with(cpu)) wheel.cpu = cpu;
+  if (platform.starts_with("win_")) {
+    wheel.os = Os::windows;
+    wheel.cpu = platform == "win_arm64" ? "aarch64" : "x86_64";
+  }
   return wheel;
 }
 

@@ -11,6 +11,7 @@ struct Wheel {
   SharedSource file;
   std::string distribution;
   std::string cpu;  ///< empty if it is for any
+  Os os = Os::linux;
 };
 
 /// Fails unless the zip file is a wheel for Linux.

@@ -17,6 +17,8 @@ struct BinaryFormat {
   Os os = Os::linux;
   std::string_view system;         ///< its name, for a message
   std::string_view module_suffix;  ///< of Python's compiled modules
+  std::string_view library_pattern;
+  std::string_view driver_library;  ///< CUDA's
   Result<Outline> (*outline)(const ByteSource&) = nullptr;
   /// For a file with no outline: whether it is what is left of one, and not something else.
   bool (*is_wreck)(const ByteSource&) = nullptr;
@@ -24,6 +26,12 @@ struct BinaryFormat {
   GpuCodeScan (*gpu_code)(const ByteSource&) = nullptr;
   Attempt (*start)(Process&, const std::string& program) = nullptr;
   Attempt (*open)(Process&, const std::string& name, const OpenMode&) = nullptr;
+  void (*alternatives)(LoaderContext&, const Strings& folders, Attempt&) = nullptr;
+
+  /// "libggml.so" or "ggml.dll" of "ggml".
+  std::string library(std::string_view name) const {
+    return strf(fmt::runtime(library_pattern), name);
+  }
 };
 
 std::span<const BinaryFormat> all_binary_formats();

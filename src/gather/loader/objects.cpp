@@ -1,6 +1,7 @@
 #include "gather/loader/objects.h"
 
 #include "base/parallel.h"
+#include "formats/constants.h"
 
 namespace gpuwhy {
 
@@ -16,6 +17,28 @@ std::string header_fault(std::string_view ident) {
   return {};
 }
 
+Object dll_object(const std::string& path, const ByteSource& file) {
+  const auto pe = Pe::open(file);
+  auto imports = pe.and_then(&Pe::imports);
+  if (!imports)
+    return {.path = path,
+            .identity = Failure(imports.error()),
+            .dynamic = Failure(imports.error()),
+            .damaged = is_pe(file)};
+  Dynamic dynamic{.is_program = !pe->is_dll()};
+  dynamic.identity.is_64_little = true;
+  dynamic.identity.type = ET_DYN;
+  dynamic.identity.machine = pe->cpu() == "x86_64"    ? EM_X86_64
+                             : pe->cpu() == "aarch64" ? EM_AARCH64
+                                                      : EM_386;
+  for (const PeImport& import : *imports)
+    if (!import.delayed) dynamic.needed.push_back(import.library);
+  return {.path = path,
+          .identity = dynamic.identity,
+          .dynamic = dynamic,
+          .dll = DllTables{std::move(*imports), pe->linker(), pe->file_version()}};
+}
+
 Result<SymbolTable> read_table(const Tree& tree, const Object& object) {
   GPUWHY_TRY(file, tree.open(object.path));
   GPUWHY_TRY(elf, Elf::open(*file));
@@ -28,6 +51,7 @@ Result<const Object*> ObjectCache::get(const std::string& path) {
   GPUWHY_TRY(info, tree_.stat(path));
   if (const auto known = objects_.find(info.id); known != objects_.end()) return &known->second;
   GPUWHY_TRY(file, tree_.open(path));
+  if (os_ == Os::windows) return &objects_.emplace(info.id, dll_object(path, *file)).first->second;
   Object object{path, identify_elf(*file), Elf::open(*file).and_then(read_dynamic)};
   const std::string start =
       file->read(0, std::min<uint64_t>(EI_NIDENT, file->size()), "magic number").value_or("");
@@ -60,20 +84,30 @@ Result<SymbolUses> ObjectCache::symbol_uses(const Object& object) const {
                   [&](const Elf& elf) { return read_symbol_uses(elf, *object.dynamic); });
 }
 
+const Result<PeExports>& ObjectCache::exports(const Object& object) {
+  const auto [slot, added] = exports_.try_emplace(&object);
+  if (added)
+    slot->second = tree_.open(object.path).and_then([](const auto& file) {
+      return Pe::open(*file).and_then(&Pe::exports);
+    });
+  return slot->second;
+}
+
+Os os_of_file(const Tree& tree, const std::string& path) {
+  const auto file = tree.open(path);
+  return file && is_pe(**file) ? Os::windows : Os::linux;
+}
+
 Strings texts_in(const Tree& tree, const std::string& path, const Strings& needles) {
-  return with_elf(tree, path, [&](const Elf& elf) { return find_texts(elf, ".rodata", needles); })
+  return tree.open(path)
+      .and_then([&](const auto& file) { return find_texts(*file, needles); })
       .value_or(Strings());
 }
 
 Strings strings_in(const Tree& tree, const std::string& path, std::string_view needle) {
-  const auto search = [&](const Elf& elf) -> Result<Strings> {
-    Strings found;
-    // Some linkers leave the strings in sections of their own.
-    for (const char* section : {".rodata", ".rodata.str1.1", ".rodata.str1.8"})
-      append(found, find_strings(elf, section, needle).value_or(Strings()));
-    return found;
-  };
-  return with_elf(tree, path, search).value_or(Strings());
+  return tree.open(path)
+      .and_then([&](const auto& file) { return find_strings(*file, needle); })
+      .value_or(Strings());
 }
 
 }  // namespace gpuwhy

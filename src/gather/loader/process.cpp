@@ -12,8 +12,10 @@ const Load* Attempt::first_failure() const {
 }
 
 const Mapped* Process::find(std::string_view pattern) const {
-  const auto found = std::ranges::find_if(
-      mapped_, [&](const Mapped& m) { return matches(pattern, base_name(m.path)); });
+  const auto found = std::ranges::find_if(mapped_, [&](const Mapped& m) {
+    return m.object->dll ? matches(lower(pattern), lower(base_name(m.path)))
+                         : matches(pattern, base_name(m.path));
+  });
   return found == mapped_.end() ? nullptr : &*found;
 }
 

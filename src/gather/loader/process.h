@@ -6,10 +6,25 @@
 
 namespace gpuwhy {
 
+/// Where Windows looks for a DLL that is asked for by name, and for all that one needs.
+enum class DllSearch {
+  safe,      ///< as for Python's import and ctypes: its own folder and the added ones, and not PATH
+  standard,  ///< plain LoadLibrary
+  altered,   ///< as that, with its own folder in place of the program's
+};
+
+/// What a Windows process has done to its own search.
+struct DllFolders {
+  Strings added;    ///< by os.add_dll_directory
+  std::string set;  ///< by SetDllDirectory
+  Strings on_path;  ///< before the PATH that it was given
+};
+
 struct OpenMode {
   bool global = false;  ///< RTLD_GLOBAL
   bool lazy = false;    ///< RTLD_LAZY. Python and ctypes always use RTLD_NOW.
   std::string caller;   ///< the loaded object that calls dlopen; empty for the program
+  DllSearch search = DllSearch::safe;
 };
 
 /// One start-up or dlopen. Unlike the real loader it goes on after a library is not found, so that
@@ -43,16 +58,19 @@ class Process {
   Attempt dlopen(const std::string& name, const OpenMode& mode = {});
 
   const std::vector<Mapped>& mapped() const { return mapped_; }
+  DllFolders& dll_folders() { return dll_folders_; }
   /// The first object whose file name matches a pattern; null if none is loaded.
   const Mapped* find(std::string_view pattern) const;
 
  private:
   friend class GlibcLoader;
+  friend class DllLoader;
 
   LoaderContext* context_;
   std::vector<Mapped> mapped_;
   std::vector<size_t> global_;
   bool has_program_ = false;
+  DllFolders dll_folders_;
 };
 
 }  // namespace gpuwhy

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gather/loader/system.h"
+#include "gather/loader/windows_view.h"
 #include "model/load.h"
 
 namespace gpuwhy {
@@ -16,6 +17,7 @@ struct LoaderContext {
   std::string working_folder;
   bool uninstalled = false;  ///< libraries that are not found are expected, and nothing is bound
   const BinaryFormat* format = nullptr;  ///< whose loader runs; needed to start a Process
+  WindowsView windows;
 };
 
 /// A search path, with the folder that its $ORIGIN stands for.

@@ -105,6 +105,7 @@ Source doubt_of_cpu_only(const Survey& survey, const Package& package, const Par
   }
   if (parts.libraries.empty() && parts.loads.empty()) return "none of its libraries was read";
   if (package.framework != Framework::file) return {};
+  if (survey.on_windows()) return "it has no GPU code of its own, and may open a DLL that has";
   for (const std::string& text : strings_in(survey.tree, package.path, ".so"))
     if (names_gpu_runtime(text))
       return strf("it has no GPU code of its own, and may open {}", base_name(text));

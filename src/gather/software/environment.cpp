@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "formats/elf.h"
+#include "gather/software/windows/windows.h"
 
 namespace gpuwhy {
 namespace {
@@ -195,6 +196,7 @@ std::string beneath_overlay(const Tree& tree, const std::string& prefix) {
 
 std::optional<Environment> find_environment(const Tree& tree, const std::string& path,
                                             const StringMap& variables) {
+  if (auto windows = find_windows_environment(tree, path, variables)) return windows;
   if (!tree.is_folder(path))
     return is_python_name(base_name(path)) ? from_executable(tree, path, variables) : std::nullopt;
   if (is_prefix(tree, path)) return from_prefix(tree, path, executable_in(tree, path), variables);
@@ -225,6 +227,12 @@ Result<ActiveEnvironment> find_active_environment(const Tree& tree, const String
   for (const char* name : {".venv", "venv", "env"})
     if (const std::string path = path_join(working_folder, name); is_prefix(tree, path))
       return ActiveEnvironment{path, "this folder"};
+  // The one in WindowsApps only opens the Store.
+  for (const std::string& folder :
+       variables.contains("SYSTEMROOT") ? view_of_windows(tree, variables).path : Strings())
+    if (!contains(folder, "WindowsApps") &&
+        find_environment(tree, folder + "/python.exe", variables))
+      return ActiveEnvironment{folder + "/python.exe", "python on PATH"};
   for (const std::string& folder : words(lookup(variables, "PATH"), ":")) {
     const std::string path = tree.tidy(path_join(path_join(working_folder, folder), "python3"));
     if (!tree.is_file(path) || is_own_tool_environment(tree, parent_of(parent_of(path)))) continue;

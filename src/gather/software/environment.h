@@ -9,6 +9,7 @@ namespace gpuwhy {
 struct Environment {
   TargetKind kind = TargetKind::other;
   PythonEnvironment python;
+  Os os = Os::linux;
 };
 
 /// `path` is absolute: a prefix, a site-packages folder or a Python executable. Nothing if it is

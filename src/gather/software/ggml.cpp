@@ -9,22 +9,22 @@ namespace gpuwhy {
 void open_ggml_backend(Survey& survey, Importer& importer, const std::string& path, Backend backend,
                        bool guessed) {
   importer.add_own_library(path);
-  if (!importer.load(path, {.need = Need::gpu, .guessed = guessed})) return;
+  if (!importer.load(path, {.need = Need::gpu, .guessed = guessed, .search = DllSearch::standard}))
+    return;
   if (backend == Backend::cuda) importer.load_driver(path);
-  if (backend == Backend::vulkan && !survey.loader.uninstalled)
+  if (backend == Backend::vulkan && !survey.loader.uninstalled && !survey.on_windows())
     survey.build.vulkan =
         find_vulkan_drivers(survey.tree, importer.process(), survey.all_variables());
 }
 
 void load_ggml_backends(Survey& survey, Importer& importer, const Strings& folders) {
   const auto backend_file = [&](const char* name) {
-    if (const Mapped* linked = importer.process().find(strf("libggml-{}.so*", name)))
-      return linked->path;
+    const std::string file = survey.format.library(strf("ggml-{}", name));
+    if (const Mapped* linked = importer.process().find(file + "*")) return linked->path;
     for (const std::string& folder : folders)
-      if (std::string path = strf("{}/libggml-{}.so", folder, name); survey.tree.exists(path))
-        return path;
+      if (std::string path = path_join(folder, file); survey.tree.exists(path)) return path;
     const std::string named = survey.variable("GGML_BACKEND_PATH");
-    return matches(strf("libggml-{}*", name), base_name(named))
+    return matches(strf("*ggml-{}*", name), base_name(named))
                ? path_join(survey.loader.working_folder, named)
                : "";
   };

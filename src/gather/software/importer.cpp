@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/version.h"
-#include "gather/loader/alternatives.h"
+#include "gather/software/windows/windows.h"
 
 namespace gpuwhy {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMostSymbols = 20;
 
 OpenMode mode_of(const LoadOptions& options) {
-  return {options.global, options.lazy, options.caller};
+  return {options.global, options.lazy, options.caller, options.search};
 }
 
 void note_glibc_needed(const Mapped& mapped, const Strings& system_folders,
@@ -70,12 +70,14 @@ bool Importer::record(Attempt attempt, const LoadOptions& options) {
   if (succeeded && !attempt.loads.empty())
     opened_.emplace_back(attempt.loads[0].soname, mode_of(options));
   if (std::ranges::any_of(attempt.loads, &Load::failed))
-    find_alternatives(survey_.loader, survey_.other_library_folders(), attempt);
+    survey_.format.alternatives(survey_.loader, survey_.other_library_folders(), attempt);
   for (Load& load : attempt.loads) {
     load.package = package_.name;
     load.variant = variant_;
     load.need = std::max(load.need, options.need);
-    load.guessed = options.guessed && load.failed();
+    load.guessed = (options.guessed || load.guessed) && load.failed();
+    if (!load.failed() && !load.problem.empty() && load.need != Need::optional)
+      package_.unfamiliar = load.problem;
     if (load.feature.empty()) load.feature = options.feature;
     if (load.missing_symbols.size() > kMostSymbols) load.missing_symbols.resize(kMostSymbols);
     if (const Installed* owner = survey_.site.owner_of(load.winner))
@@ -125,7 +127,8 @@ bool Importer::try_load(const std::string& name, const LoadOptions& options) {
   return attempt.succeeded() && record(std::move(attempt), {.need = Need::optional,
                                                             .caller = options.caller,
                                                             .global = options.global,
-                                                            .lazy = options.lazy});
+                                                            .lazy = options.lazy,
+                                                            .search = options.search});
 }
 
 std::string Importer::import(const std::string& folder, const std::string& name,
@@ -143,7 +146,7 @@ std::string Importer::import(const std::string& folder, const std::string& name,
 
 void Importer::import_or_load(const std::string& path, const LoadOptions& options) {
   const std::string name = base_name(path);
-  if (contains(name, ".cpython-"))
+  if (!python_tag_of(name).empty())
     import(parent_of(path), std::string(before(name, ".")), options);
   else
     load(path, options);
@@ -179,6 +182,7 @@ void Importer::allow_torch_first() {
 }
 
 void Importer::load_cudnn_parts() {
+  if (survey_.on_windows()) return load_cudnn_dlls(*this);
   const Mapped* cudnn = process_.find("libcudnn[.-]*");
   if (!cudnn) return;
   const std::string caller = cudnn->path;
@@ -216,7 +220,7 @@ void Importer::refuse_older_cudnn(const Installed* installed, std::string featur
 }
 
 void Importer::load_driver(const std::string& caller) {
-  load("libcuda.so.1", {.need = Need::gpu, .caller = caller});
+  load(std::string(survey_.format.driver_library), {.need = Need::gpu, .caller = caller});
 }
 
 void Importer::import_finished() {
@@ -270,8 +274,8 @@ void Importer::disown_if_foreign() {
     if (&format == &survey_.format || (!has_modules("") && !has_modules("*/"))) continue;
     std::erase_if(loads, is_own);
     package_.variants.clear();
-    package_.backend.set_unknown(
-        strf("it is built for {}, whose files gpuwhy does not read", format.system));
+    package_.backend.set_unknown(strf("it is built for {}, and lies among software for {}",
+                                      format.system, survey_.format.system));
   }
 }
 
@@ -281,6 +285,7 @@ void Importer::finish(bool with_vendor_libraries) {
     package_.backend.set_unknown(strf("it runs on {}, which is not there", absent_parent_));
   disown_if_foreign();
   note_glibc();
+  if (survey_.on_windows()) note_old_msvc_runtime(survey_, package_);
   if (with_vendor_libraries) add_vendor_libraries();
   survey_.add_package(std::move(package_));
 }

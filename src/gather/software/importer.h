@@ -12,6 +12,7 @@ struct LoadOptions {
   bool global = false;
   bool lazy = false;
   bool guessed = false;  ///< as in Load
+  DllSearch search = DllSearch::safe;
 };
 
 class Importer {

@@ -85,7 +85,7 @@ void add_kernel_files(const Tree& tree, const Strings& folders, const StringMap&
     return named.empty() ? first_folder(tree, folders, defaults) : named;
   };
   KernelFiles files;
-  if (matches("librocblas[.-]*", name)) {
+  if (matches("librocblas[.-]*", name) || lower(name) == "rocblas.dll") {
     files = {"rocBLAS",
              chosen("ROCBLAS_TENSILE_LIBPATH",
                     {"../../Tensile/library", "library", "../rocblas/library", "rocblas/library"})};

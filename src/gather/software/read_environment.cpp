@@ -2,10 +2,12 @@
 #include "gather/software/frameworks/frameworks.h"
 #include "gather/software/read_build.h"
 #include "gather/software/upkeep.h"
+#include "gather/software/windows/windows.h"
 
 namespace gpuwhy {
 
 Build read_environment(const SurveyOptions& options, const Environment& environment) {
+  if (environment.os == Os::windows) return read_windows_environment(options, environment);
   Build build{.kind = environment.kind, .python = environment.python};
   const std::string& python = build.python.executable;
   const bool startable = with_elf(options.tree, python, read_dynamic).has_value();

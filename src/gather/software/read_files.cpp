@@ -40,7 +40,8 @@ void add_file(Survey& survey, const std::string& path, const std::string& name,
     if (job == 0)
       survey.library(path);
     else if (shared)
-      importer.load(path);
+      // How a lone DLL is opened is not known, so it gets the widest search.
+      importer.load(path, {.search = DllSearch::altered});
   });
 
   // Its own libraries do its work as much as it does.
@@ -66,8 +67,9 @@ void add_file(Survey& survey, const std::string& path, const std::string& name,
 }
 
 std::string cpu_of(const Tree& tree, const std::string& path) {
+  ObjectCache objects(tree, os_of_file(tree, path));
   const auto identity =
-      tree.open(path).and_then([](const auto& file) { return identify_elf(*file); });
+      objects.get(path).and_then([](const Object* object) { return object->identity; });
   return identity && one_of(identity->cpu(), {"x86_64", "aarch64", "ppc64le"}) ? identity->cpu()
                                                                                : own_cpu();
 }
@@ -75,9 +77,12 @@ std::string cpu_of(const Tree& tree, const std::string& path) {
 }  // namespace
 
 Build read_binary(const SurveyOptions& options, const std::string& path) {
-  const auto dynamic = with_elf(options.tree, path, read_dynamic);
+  const Os os = os_of_file(options.tree, path);
+  ObjectCache objects(options.tree, os);
+  const auto dynamic =
+      objects.get(path).and_then([](const Object* object) { return object->dynamic; });
   const bool program = dynamic && is_program(*dynamic);
-  Build build{.kind = program ? TargetKind::program : TargetKind::library};
+  Build build{.kind = program ? TargetKind::program : TargetKind::library, .os = os};
   std::string starter = program ? path : "";
   if (const auto environment = program ? std::nullopt : enclosing_environment(options, path)) {
     build.python = environment->python;
@@ -86,7 +91,7 @@ Build read_binary(const SurveyOptions& options, const std::string& path) {
   }
   Survey survey(options, build, starter, cpu_of(options.tree, path));
 
-  if (dynamic && std::ranges::any_of(dynamic->needed, is_torch_library) &&
+  if (dynamic && os == Os::linux && std::ranges::any_of(dynamic->needed, is_torch_library) &&
       !contains(path, "/torch/lib/")) {
     import_torch(survey);
     build.loads.clear();
@@ -102,9 +107,13 @@ Result<Build> read_folder(const SurveyOptions& options, const std::string& path)
   GPUWHY_CHECK(options.tree.list(path));
   UnreadList unread;
   Strings files = options.tree.walk(path, kDepth, unread);
+  const bool has_so = std::ranges::any_of(files, [](const std::string& file) {
+    return is_library_name(base_name(file)) && !is_dll_name(file);
+  });
+  const Os os = !has_so && std::ranges::any_of(files, is_dll_name) ? Os::windows : Os::linux;
   std::vector<uint8_t> wanted(files.size());
   parallel_for(files.size(), [&](size_t i) {
-    const Outline outline = outline_of(options.tree, binary_format_of(Os::linux), files[i]);
+    const Outline outline = outline_of(options.tree, binary_format_of(os), files[i]);
     wanted[i] = outline.damaged || !outline.backends.empty();
   });
 
@@ -119,7 +128,7 @@ Result<Build> read_folder(const SurveyOptions& options, const std::string& path)
   for (const auto& entry : distinct) files.push_back(entry.second);
   std::ranges::sort(files);
 
-  Build build{.kind = TargetKind::folder};
+  Build build{.kind = TargetKind::folder, .os = os};
   Survey survey(options, build, "", files.empty() ? own_cpu() : cpu_of(options.tree, files[0]));
   const auto name_of = [&](const std::string& file) {
     return std::string(trim(file.substr(path.size()), "/"));

@@ -21,10 +21,13 @@ std::string metadata_file(const Tree& tree, const std::string& info) {
   return info + (info.ends_with(".dist-info") ? "/METADATA" : "/PKG-INFO");
 }
 
-std::vector<RecordEntry> files_of_interest(std::string_view record, const std::string& folder) {
+std::vector<RecordEntry> files_of_interest(std::string_view record, const std::string& folder,
+                                           Os os) {
   constexpr size_t kOfOneModule = 4096;
-  std::vector<RecordEntry> files =
-      parse_record(record, {".so", record.size() < kOfOneModule ? ".py" : "/__init__.py"});
+  const char* modules = record.size() < kOfOneModule ? ".py" : "/__init__.py";
+  std::vector<RecordEntry> files = os == Os::windows
+                                       ? parse_record(record, {".dll", ".pyd", modules})
+                                       : parse_record(record, {".so", modules});
   std::erase_if(files, [](const RecordEntry& file) {
     const bool is_top = after(file.path, "/") == "__init__.py" ||
                         (file.path.ends_with(".py") && !contains(file.path, "/"));
@@ -37,12 +40,13 @@ std::vector<RecordEntry> files_of_interest(std::string_view record, const std::s
 }  // namespace
 
 std::string python_tag_of(std::string_view file_name) {
-  const std::string_view tag = before(after(file_name, ".cpython-"), "-");
+  const std::string_view tag =
+      before(after(file_name, file_name.ends_with(".pyd") ? ".cp" : ".cpython-"), "-");
   return tag.size() < 2 ? "" : strf("{}.{}", tag[0], trim(tag.substr(1), "m"));
 }
 
-Site::Site(const Tree& tree, const PythonEnvironment& python, bool metadata, Strings& notes)
-    : tree_(tree), python_(python) {
+Site::Site(const Tree& tree, const PythonEnvironment& python, Os os, bool metadata, Strings& notes)
+    : tree_(tree), python_(python), os_(os) {
   if (!metadata) return;
   for (const std::string& folder : python.search_path) read_folder(folder, notes);
   read_conda_packages();
@@ -82,7 +86,7 @@ void Site::read_folder(const std::string& folder, Strings& notes) {
     const bool expected =
         name.ends_with(".dist-info") && entry.distribution.installer <= Installer::uv;
     if (record && contains(*record, ",") && !contains(*record, std::string_view("\0", 1)))
-      entry.files = files_of_interest(*record, folder);
+      entry.files = files_of_interest(*record, folder, os_);
     else if (expected)
       notes.push_back(strf("{}/RECORD: {}, so its files were not compared with other packages'",
                            path, record ? "not a list of files" : record.error().message));
@@ -168,14 +172,16 @@ std::string Site::module_folder(const std::string& name) const {
 }
 
 std::string Site::extension(const std::string& folder, const std::string& name) const {
-  Strings tagged = listed(folder, name + ".cpython-*.so");
+  const bool windows = os_ == Os::windows;
+  const char* plain = windows ? ".pyd" : ".so";
+  Strings tagged = listed(folder, name + (windows ? ".cp3*.pyd" : ".cpython-*.so"));
   for (const std::string& path : tagged)
     if (python_tag_of(base_name(path)) == python_.version.value) return path;
-  for (const char* suffix : {".abi3.so", ".so"})
+  for (const char* suffix : {windows ? plain : ".abi3.so", plain})
     if (const std::string path = path_join(folder, name + suffix);
         tree_.exists(path) || (tagged.empty() && claims_.contains(path)))
       return path;
-  return tagged.empty() ? path_join(folder, name + ".so") : tagged[0];
+  return tagged.empty() ? path_join(folder, name + plain) : tagged[0];
 }
 
 Strings Site::glob(std::string_view pattern) const {
@@ -215,7 +221,7 @@ std::vector<const Installed*> Site::closure_of(const Installed& installed, bool 
   for (size_t i = 0; i < closure.size(); ++i)
     for (const std::string& line : requirements(*closure[i]))
       if (const auto wanted = parse_requirement(line);
-          wanted && (extras || marker_holds(wanted->marker, {python_.version.value})))
+          wanted && (extras || marker_holds(wanted->marker, {python_.version.value, "", os_})))
         if (const Installed* other = find(wanted->name)) add_once(closure, other);
   return closure;
 }

@@ -17,7 +17,7 @@ struct Installed {
 class Site {
  public:
   /// Whatever cannot be read is added to `notes`. Without `metadata`, only modules can be found.
-  Site(const Tree& tree, const PythonEnvironment& python, bool metadata, Strings& notes);
+  Site(const Tree& tree, const PythonEnvironment& python, Os os, bool metadata, Strings& notes);
 
   const std::vector<Installed>& installed() const { return installed_; }
   /// The first distribution whose normalised name matches a pattern.
@@ -55,12 +55,14 @@ class Site {
 
   const Tree& tree_;
   const PythonEnvironment& python_;
+  Os os_;
   std::vector<Installed> installed_;
   StringMap editable_modules_;
   std::map<std::string, Claims> claims_;
 };
 
-/// "3.11" of _C.cpython-311-x86_64-linux-gnu.so; empty for abi3 and untagged modules.
+/// "3.11" of _C.cpython-311-x86_64-linux-gnu.so and _C.cp311-win_amd64.pyd; empty for abi3 and
+/// untagged modules.
 std::string python_tag_of(std::string_view file_name);
 
 }  // namespace gpuwhy

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "gather/software/backends.h"
 #include "gather/software/damage.h"
+#include "gather/software/windows/windows.h"
 #include "gather/toolkits/toolkits.h"
 
 namespace gpuwhy {
@@ -33,12 +34,12 @@ Survey::Survey(const SurveyOptions& options, Build& target, const std::string& p
                const std::string& cpu)
     : tree(options.tree),
       catalog(options.catalog),
-      format(binary_format_of(Os::linux)),
+      format(binary_format_of(target.os)),
       detail(options.detail),
       arguments(options.arguments),
       build(target),
-      site(tree, build.python, build.kind != TargetKind::library, build.notes),
-      objects(tree),
+      site(tree, build.python, build.os, build.kind != TargetKind::library, build.notes),
+      objects(tree, build.os),
       loader{objects,
              system_for(objects, program, cpu),
              loader_variables(variables_for(options)),
@@ -49,7 +50,9 @@ Survey::Survey(const SurveyOptions& options, Build& target, const std::string& p
       all_variables_(variables_for(options)) {
   build.variables = loader.variables;
   build.cpu.set(loader.system.cpu(), program.empty() ? "the ELF header" : program);
-  if (!loader.system.cache_damage().empty())
+  if (on_windows())
+    prepare_windows_process(*this);
+  else if (!loader.system.cache_damage().empty())
     build.notes.push_back("/etc/ld.so.cache: " + loader.system.cache_damage());
   for (const Installed& installed : site.installed())
     build.distributions.push_back(installed.distribution);
@@ -66,7 +69,7 @@ Package Survey::new_package(std::string name, Framework framework, std::string p
   if (installed->distribution.name != package.name)
     package.distribution = installed->distribution.name;
   for (const std::string& line : site.requirements(*installed))
-    if (marker_holds(after(line, ";"), {build.python.version.value, build.cpu.value}))
+    if (marker_holds(after(line, ";"), {build.python.version.value, build.cpu.value, build.os}))
       package.requirements.emplace_back(trim(before(line, ";")));
   return package;
 }
@@ -78,6 +81,7 @@ void Survey::claim(const Installed* installed) {
 
 const Strings& Survey::other_library_folders() {
   if (other_folders_) return *other_folders_;
+  if (on_windows()) return other_folders_.emplace(other_dll_folders(*this));
   Strings folders;
   for (const char* pattern : {"nvidia/*/lib", "_rocm_sdk_*/lib", "_rocm_sdk_*/lib/*/lib",
                               "cusparselt/lib", "tensorrt*libs", "torch/lib"})

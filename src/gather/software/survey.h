@@ -61,6 +61,7 @@ class Survey {
   std::string variable(std::string_view name) const { return lookup(loader.variables, name); }
   /// Of the whole environment, so not for what a manifest holds.
   std::string any_variable(std::string_view name) const { return lookup(all_variables_, name); }
+  bool on_windows() const { return build.os == Os::windows; }
   const StringMap& all_variables() const { return all_variables_; }
   /// One of a package's own files, whose contents decide what it loads. If that cannot be read, the
   /// next package to be added has an unknown verdict.

@@ -116,6 +116,12 @@ std::string find_conda_program(const Tree& tree, const std::string& prefix,
 StringMap read_upkeep(const Tree& tree, Environment& environment, const StringMap& variables,
                       bool named_whole) {
   PythonEnvironment& python = environment.python;
+  if (environment.os == Os::windows) {
+    if (tree.is_file(parent_of(python.prefix) + "/uv.lock"))
+      python.project =
+          UvProject{.folder = parent_of(python.prefix), .obstacle = "Windows has no sed"};
+    return variables;
+  }
   if (environment.kind == TargetKind::conda)
     python.conda_program = find_conda_program(tree, python.prefix, variables);
   else if (environment.kind == TargetKind::venv)

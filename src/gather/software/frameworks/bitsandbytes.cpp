@@ -18,7 +18,7 @@ std::string nearest_binary(const Strings& binaries, const std::string& prefix,
                            const Version& wanted, Backend backend) {
   std::map<Version, std::string> same_major;
   for (const std::string& path : binaries)
-    if (const Version version = version_of_tag(before(after(path, prefix), ".so"), backend);
+    if (const Version version = version_of_tag(before(after(path, prefix), "."), backend);
         version.shares(wanted, 1))
       same_major[version] = path;
   if (same_major.empty()) return {};
@@ -42,10 +42,11 @@ void read_bitsandbytes(Survey& survey) {
   if (backend == Backend::cpu) return importer.finish();
 
   const std::string prefix = "/libbitsandbytes_" + to_string(backend);
+  const std::string suffix = survey.on_windows() ? ".dll" : ".so";
   const std::string forced = survey.variable(strf("BNB_{}_VERSION", upper(to_string(backend))));
   std::string path =
-      folder + prefix + (forced.empty() ? replace_all(runtime.head(2), ".", "") : forced) + ".so";
-  const Strings binaries = survey.tree.glob(folder, prefix + "*.so");
+      folder + prefix + (forced.empty() ? replace_all(runtime.head(2), ".", "") : forced) + suffix;
+  const Strings binaries = survey.tree.glob(folder, prefix + "*" + suffix);
   if (forced.empty() && Version(package.version) >= Version("0.50.dev0"))
     if (std::string near = nearest_binary(binaries, prefix, runtime, backend); !near.empty())
       path = std::move(near);
@@ -59,7 +60,7 @@ void read_bitsandbytes(Survey& survey) {
   };
   // Older releases have a second library, for the GPUs that cuBLASLt's 8-bit products leave out.
   constexpr int kTuring = 75;
-  if (const std::string plain = path.substr(0, path.rfind(".so")) + "_nocublaslt.so";
+  if (const std::string plain = path.substr(0, path.rfind(suffix)) + "_nocublaslt" + suffix;
       survey.tree.exists(plain)) {
     importer.add_variant({.backend = {FactState::known, backend, path}, .oldest_sm = kTuring},
                          [&] { load(path); });

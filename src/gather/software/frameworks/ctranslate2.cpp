@@ -1,6 +1,7 @@
 // CTranslate2, and faster-whisper, which runs on it and not on torch.
 #include "base/path.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/windows/windows.h"
 
 namespace gpuwhy {
 namespace {
@@ -39,6 +40,11 @@ void read_ctranslate2(Survey& survey) {
     importer.process() = torch->second;
   else
     importer.allow_torch_first();
+  if (survey.on_windows()) {
+    replay_ctranslate2_dlls(survey, package, importer);
+    importer.finish();
+    return read_faster_whisper(survey);
+  }
   importer.import(folder, "_ext");
   importer.import_finished();
 

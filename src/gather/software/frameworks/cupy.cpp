@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "gather/software/frameworks/frameworks.h"
 #include "gather/software/tools.h"
+#include "gather/software/windows/windows.h"
 
 namespace gpuwhy {
 namespace {
@@ -12,6 +13,14 @@ namespace {
 void load_toolkit_library(const Survey& survey, const std::string& name, bool pathfinder,
                           const LoadOptions& options, Importer& importer) {
   if (name.empty()) return;
+  if (pathfinder && survey.on_windows()) {
+    if (load_by_pathfinder(survey, name, options, importer)) return;
+    importer.load(name, {.need = options.need,
+                         .feature = options.feature,
+                         .guessed = options.guessed,
+                         .search = DllSearch::standard});
+    return;
+  }
   if (pathfinder) {
     Strings candidates = survey.site.glob("nvidia/*/lib/" + name);
     candidates.push_back(strf("{}/lib/{}", survey.build.python.prefix, name));
@@ -46,20 +55,23 @@ void read_backend(const Survey& survey, const std::string& wrapper, Package& pac
 void load_cuda_toolkit(const Survey& survey, Package& package, Importer& importer) {
   const int major = Version(package.runtime_version.value).part(0);
   const bool pathfinder = Version(package.version) >= Version("14.0.dev0");
-  const std::string nvrtc = survey.catalog.cuda_soname("libnvrtc", major);
+  const auto name_of = [&](const char* stem, int cuda) {
+    return survey.on_windows() ? survey.catalog.cuda_dll(stem, cuda)
+                               : survey.catalog.cuda_soname(stem, cuda);
+  };
+  const std::string nvrtc = name_of("libnvrtc", major);
   if (nvrtc.empty()) package.unfamiliar = "it does not show a CUDA version that gpuwhy knows";
   // cuda-pathfinder settles for another major version, which may or may not serve.
   const bool has_other =
       pathfinder && std::ranges::any_of(std::array{12, 13}, [&](int other) {
-        return other != major &&
-               importer.rehearse(survey.catalog.cuda_soname("libnvrtc", other)).succeeded();
+        return other != major && importer.rehearse(name_of("libnvrtc", other)).succeeded();
       });
   load_toolkit_library(survey, nvrtc, pathfinder, {.need = Need::gpu, .guessed = has_other},
                        importer);
-  load_toolkit_library(survey, survey.catalog.cuda_soname("libcublas", major), pathfinder,
+  load_toolkit_library(survey, name_of("libcublas", major), pathfinder,
                        {.need = Need::feature, .feature = "matrix products"}, importer);
   // Earlier releases need them only for some kernels, and later ones bring their own.
-  if (pathfinder && Version(package.version) < Version("14.3.dev0"))
+  if (pathfinder && !survey.on_windows() && Version(package.version) < Version("14.3.dev0"))
     package.missing_tools = missing_tools(survey, {Tool::cuda_headers});
 }
 
@@ -75,6 +87,7 @@ void read_cupy(Survey& survey) {
     if (starts_with_any(other.distribution.name, {"cupy-cuda", "cupy-rocm"})) survey.claim(&other);
 
   Importer importer(survey, package);
+  if (survey.on_windows()) prepare_cupy_dlls(survey, package, importer);
   const std::string backends = parent_of(folder) + "/cupy_backends/cuda";
   const std::string runtime = importer.import(backends + "/api", "runtime");
   importer.import(folder + "/_core", "core");

@@ -45,6 +45,10 @@ void read_jax(Survey& survey) {
       survey.claim(&part);
 
   Importer importer(survey, package);
+  if (survey.on_windows()) {
+    package.backend.set(Backend::cpu, "jaxlib, which has no GPU plug-in for Windows");
+    return importer.finish();
+  }
   importer.import(folder,
                   survey.site.listed(folder, "_jax.*so").empty() ? "xla_extension" : "_jax");
   Strings plugins;

@@ -5,6 +5,7 @@
 #include "formats/ort_providers.h"
 #include "gather/software/backends.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/windows/windows.h"
 
 namespace gpuwhy {
 namespace {
@@ -17,9 +18,9 @@ struct GpuProvider {
 
 /// The first that a build has is the one that is judged. TensorRT is an extra beside CUDA.
 constexpr GpuProvider kProviders[] = {
-    {"CUDAExecutionProvider", "libonnxruntime_providers_cuda.so", Backend::cuda},
-    {"ROCMExecutionProvider", "libonnxruntime_providers_rocm.so", Backend::rocm},
-    {"MIGraphXExecutionProvider", "libonnxruntime_providers_migraphx.so", Backend::rocm}};
+    {"CUDAExecutionProvider", "onnxruntime_providers_cuda", Backend::cuda},
+    {"ROCMExecutionProvider", "onnxruntime_providers_rocm", Backend::rocm},
+    {"MIGraphXExecutionProvider", "onnxruntime_providers_migraphx", Backend::rocm}};
 
 /// What onnxruntime.preload_dlls() loads from NVIDIA's wheels.
 Process after_preload_dlls(const Survey& survey, int cuda_major) {
@@ -74,26 +75,33 @@ std::string build_info_in(const Tree& tree, const std::string& core) {
 void read_onnxruntime_providers(Survey& survey, Importer& importer, const std::string& core,
                                 Package& package) {
   const std::string folder = parent_of(core);
-  const auto listed = with_elf(survey.tree, core, read_ort_providers);
+  const auto listed = survey.tree.open(core).and_then([&](const auto& file) {
+    const auto read = [](const auto& headers) { return read_ort_providers(headers); };
+    return survey.on_windows() ? Pe::open(*file).and_then(read) : Elf::open(*file).and_then(read);
+  });
   package.providers = listed.value_or(Strings());
   if (survey.detail == Detail::full)
     if (const std::string info = build_info_in(survey.tree, core); !info.empty())
       package.settings["build_info"] = info;
 
   const auto* provider = std::ranges::find_if(kProviders, [&](const GpuProvider& p) {
-    return listed ? has(*listed, p.name) : survey.tree.exists(path_join(folder, p.library));
+    return listed ? has(*listed, p.name)
+                  : survey.tree.exists(path_join(folder, survey.format.library(p.library)));
   });
   if (provider == std::end(kProviders)) {
     if (listed) package.backend.set(Backend::cpu, "the provider table of " + core);
     for (const std::string& name : package.providers)
       if (const std::string_view route = before(name, "ExecutionProvider");
           one_of(route, {"WebGpu", "OpenVINO", "Dml", "CoreML", "NvTensorRTRTX"}))
-        package.backend.set_unknown(unjudged_route(route == "WebGpu" ? "WebGPU" : route));
+        package.backend.set_unknown(unjudged_route(route == "WebGpu" ? "WebGPU"
+                                                   : route == "Dml"  ? "DirectML"
+                                                                     : route));
     return;
   }
-  const std::string path = path_join(folder, provider->library);
+  const std::string path = path_join(folder, survey.format.library(provider->library));
   package.backend.set(provider->backend, listed ? "the provider table of " + core : path);
   add_library(survey, package, path, Role::primary);
+  if (survey.on_windows()) return replay_onnxruntime_dlls(survey, package, importer, path);
 
   if (provider->backend == Backend::cuda &&
       contains(survey.text(package.path + "/__init__.py"), "def preload_dlls"))
@@ -137,7 +145,8 @@ void read_onnxruntime(Survey& survey) {
 
   Importer importer(survey, package);
   const std::string module = importer.import(folder + "/capi", "onnxruntime_pybind11_state");
-  importer.try_load(folder + "/capi/libonnxruntime_providers_shared.so", {.global = true});
+  importer.try_load(folder + "/capi/" + survey.format.library("onnxruntime_providers_shared"),
+                    {.global = true});
   importer.import_finished();
   read_onnxruntime_providers(survey, importer, module, package);
   if (package.backend.is(Backend::cuda) && info.contains("cuda_version"))

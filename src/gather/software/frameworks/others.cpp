@@ -21,7 +21,9 @@ struct Binary {
     const auto found = std::ranges::find(imports, "libnvrtc", library_stem);
     return found == imports.end() ? "" : *found;
   }
-  bool is_module() const { return matches_any({"*.cpython-*", "*.abi3.so"}, base_name(path)); }
+  bool is_module() const {
+    return matches_any({"*.cpython-*", "*.abi3.so", "*.pyd"}, base_name(path));
+  }
   bool has_code() const { return !outline.backends.empty(); }
 };
 using Binaries = std::vector<const Binary*>;
@@ -93,8 +95,9 @@ void open_named_libraries(Survey& survey, const Binary& binary, Preloader& prelo
 void blame(const Binary& module, bool extension, Preloader& preloader, Importer& importer) {
   // It may know of a way to a library that it does not require.
   const Attempt attempt = importer.rehearse(module.path);
+  // On Windows, packages add the folders of CUDA_PATH and the like by themselves.
   const bool guessed = !extension && std::ranges::all_of(attempt.loads, [&](const Load& load) {
-    return !load.failed() || preloader.is_elsewhere(load.soname) ||
+    return !load.failed() || preloader.is_elsewhere(load.soname) || is_dll_name(load.soname) ||
            (load.status == LoadStatus::unresolved && !module.is_module());
   });
   importer.import_or_load(module.path,

@@ -53,6 +53,13 @@ void read_tensorflow(Survey& survey) {
   package.also_for_cpu = cuda;
 
   Importer importer(survey, package);
+  if (survey.on_windows()) {
+    if (cuda)
+      package.unfamiliar = "gpuwhy does not follow what TensorFlow 2.10 and older load on Windows";
+    if (!survey.site.glob("tensorflow-plugins/*.dll").empty())
+      package.backend.set_unknown(unjudged_route("a plug-in"));
+    return importer.finish();
+  }
   const std::string module = importer.import(folder + "/python", "_pywrap_tensorflow_internal");
   importer.import_finished();
   for (const std::string& path : survey.tree.glob(folder, "libtensorflow_*.so.2"))

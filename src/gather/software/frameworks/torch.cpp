@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "gather/software/backends.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/windows/windows.h"
 
 namespace gpuwhy {
 namespace {
@@ -170,6 +171,10 @@ void read_torch(Survey& survey) {
   read_version_file(survey, package);
 
   Importer importer(survey, package);
+  if (survey.on_windows()) {
+    replay_torch_dlls(survey, package, importer);
+    return importer.finish();
+  }
   replay_import(survey, package, importer);
   add_gpu_library(survey, importer, package);
   read_torch_settings(survey, {folder, survey.build.python.prefix}, importer.process(), package);

@@ -24,7 +24,8 @@ void read_companion(Survey& survey, const std::string& name, bool is_required,
     package.settings["cuda_must_match"] = "minor";
 
   Importer importer(survey, package);
-  for (const char* pattern : modules) {
+  for (const char* name_pattern : modules) {
+    const std::string pattern = replace_all(name_pattern, ".so", survey.format.module_suffix);
     for (const std::string& path :
          is_required ? survey.site.listed(folder, pattern) : survey.tree.glob(folder, pattern)) {
       importer.load(path);
@@ -32,14 +33,16 @@ void read_companion(Survey& survey, const std::string& name, bool is_required,
     }
   }
   // torchvision does without its image decoders if they fail to load.
-  for (const std::string& path : survey.tree.glob(folder, "image*.so")) importer.try_load(path);
+  for (const std::string& path :
+       survey.tree.glob(folder, strf("image*{}", survey.format.module_suffix)))
+    importer.try_load(path);
   if (package.version.ends_with("+cpu")) package.backend.set(Backend::cpu, version_file);
   importer.finish();
 }
 
 void read_triton(Survey& survey) {
   const std::string folder = survey.site.module_folder("triton");
-  if (folder.empty() || !survey.build.package("torch")) return;
+  if (folder.empty() || !survey.build.package("torch") || survey.on_windows()) return;
   Package package = survey.new_package("triton", Framework::triton, folder,
                                        survey.site.owner_of(folder + "/__init__.py"));
   package.parent = "torch";
