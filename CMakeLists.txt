@@ -27,10 +27,16 @@ include(cmake/Embed.cmake)
 include(cmake/Precompiled.cmake)
 include(cmake/Unity.cmake)
 
+set(other_systems_folders "base/windows|gather/host/win32")
+if(WIN32)
+  set(other_systems_folders "base/posix")
+endif()
+
 # Each folder of src/ is a library that may include only the folders named here.
 # scripts/check-layers reads these lines.
 function(gpuwhy_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/src/(${other_systems_folders})/")
   add_library(gpuwhy_${name} STATIC ${sources})
   list(TRANSFORM ARGN PREPEND gpuwhy_)
   target_link_libraries(gpuwhy_${name} PUBLIC ${ARGN})
@@ -56,6 +62,10 @@ target_link_libraries(gpuwhy_base PUBLIC gpuwhy_headers Threads::Threads ${GPUWH
 target_compile_definitions(gpuwhy_cli PRIVATE GPUWHY_VERSION="${PROJECT_VERSION}")
 gpuwhy_embed(gpuwhy_catalog embedded_tables data/*.tsv)
 gpuwhy_embed(gpuwhy_run embedded_scripts src/run/scripts/*.py)
+
+if(WIN32)
+  target_link_libraries(gpuwhy_gather PRIVATE cfgmgr32 setupapi)
+endif()
 
 add_executable(gpuwhy src/main.cpp)
 target_link_libraries(gpuwhy PRIVATE gpuwhy_cli)

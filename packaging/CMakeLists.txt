@@ -27,8 +27,12 @@ if(TARGET gpuwhy)
   install(TARGETS gpuwhy DESTINATION ${bin})
   set(binary $<TARGET_FILE:gpuwhy>)
 else()
-  install(PROGRAMS ${GPUWHY_BINARY} DESTINATION ${bin} RENAME gpuwhy)
+  string(REGEX MATCH "[.]exe$" ending "${GPUWHY_BINARY}")
+  install(PROGRAMS ${GPUWHY_BINARY} DESTINATION ${bin} RENAME gpuwhy${ending})
   set(binary ${GPUWHY_BINARY})
+endif()
+if(WIN32 OR GPUWHY_BINARY MATCHES "[.]exe$")
+  return() # the rest is for Unix's shells and for `configure`
 endif()
 install(FILES ${root}/cmake/GpuWhyConfig.cmake DESTINATION ${share}/cmake/GpuWhy)
 

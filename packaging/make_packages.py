@@ -163,11 +163,11 @@ def make_deb(program: Program, work: Path, made: Path, maintainer: str) -> None:
     run("dpkg-deb", "--root-owner-group", "-Zxz", "--build", root, made)
 
 
-def make_wheel(program: Program, made: Path) -> None:
+def make_wheel(program: Program, made: Path, platforms: list[str]) -> None:
     settings = [
         "cmake.source-dir=packaging",
         *(f"cmake.define.{setting}" for setting in program.cmake_settings()),
-        "wheel.tags=" + ";".join(f"py3-none-{name}_{program.cpu}" for name in PLATFORMS),
+        "wheel.tags=" + ";".join(f"py3-none-{name}" for name in platforms),
     ]
     options = [f"--config-setting={setting}" for setting in settings]
     uv = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
@@ -184,6 +184,31 @@ def make_wheel(program: Program, made: Path) -> None:
         *options,
         ROOT,
     )
+
+
+def make_for_linux(binary: Path, work: Path, made: Path, maintainer: str) -> None:
+    program = stripped_program(binary, work)
+    make_archive(program, work, made)
+    make_wheel(program, made, [f"{name}_{program.cpu}" for name in PLATFORMS])
+    if shutil.which("dpkg-deb"):
+        make_deb(program, work, made, maintainer)
+    else:
+        print("No .deb was made, as dpkg-deb is not installed.", file=sys.stderr)
+
+
+def make_for_windows(binary: Path, work: Path, made: Path) -> None:
+    version = (ROOT / "CMakeLists.txt").read_text().partition("gpuwhy VERSION ")[2].split()[0]
+    name = f"gpuwhy-{version}-windows-x86_64"
+    folder = work / name
+    folder.mkdir()
+    program = Program(folder / "gpuwhy.exe", "x86_64", version, [])
+    run("x86_64-w64-mingw32-strip", "-o", program.path, binary)
+    for notice in ("LICENSE", "NOTICE"):
+        shutil.copy(ROOT / notice, folder)
+        shutil.copy(ROOT / notice, made)
+    shutil.make_archive(str(made / name), "zip", folder)
+    shutil.copy(program.path, made / f"{name}.exe")
+    make_wheel(program, made, ["win_amd64"])
 
 
 def checksums(algorithm: str, files: list[Path], folder: Path) -> str:
@@ -206,13 +231,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         work, made = Path(temporary), Path(temporary, "made")
         made.mkdir()
-        program = stripped_program(arguments.binary, work)
-        make_archive(program, work, made)
-        make_wheel(program, made)
-        if shutil.which("dpkg-deb"):
-            make_deb(program, work, made, maintainer)
+        if arguments.binary.suffix == ".exe":
+            make_for_windows(arguments.binary, work, made)
         else:
-            print("No .deb was made, as dpkg-deb is not installed.", file=sys.stderr)
+            make_for_linux(arguments.binary, work, made, maintainer)
         arguments.folder.mkdir(parents=True, exist_ok=True)
         for path in sorted(made.iterdir()):
             print(shutil.copy(path, arguments.folder))

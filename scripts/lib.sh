@@ -55,6 +55,14 @@ pack  program:strip             binutils            binutils
 pack  program:dpkg-deb          dpkg                -
 cross program:aarch64-linux-gnu-g++ g++-aarch64-linux-gnu -
 cross program:qemu-aarch64      qemu-user           -
+mingw program:x86_64-w64-mingw32-g++-posix g++-mingw-w64-x86-64-posix -
+mingw file:/usr/x86_64-w64-mingw32/lib/libz.a libz-mingw-w64-dev -
+mingw file:/usr/src/googletest/googletest/src googletest -
+mingw file:/usr/share/unicode/CaseFolding.txt unicode-data -
+mingw file:/usr/lib/python3/dist-packages/six.py python3-six -
+mingw program:dpkg-source       dpkg-dev            -
+wine  program:wine              wine                -
+wine  file:/usr/lib/wine/wine64 wine64              -
 fuzz  program:clang++-22        clang-22            -
 fuzz  file:/usr/lib/llvm-22/lib/clang/22/include/fuzzer libclang-rt-22-dev -
 bench program:unzip             unzip               unzip
@@ -237,4 +245,20 @@ need_aarch64() {
   find "$GPUWHY_SYSROOT/apt" -name '*.deb' -exec dpkg -x {} "$GPUWHY_SYSROOT" \;
   rm -r "$GPUWHY_SYSROOT/apt"
   echo "${libraries[*]}" >"$GPUWHY_SYSROOT/.complete"
+}
+
+# need_windows [GROUP...]: installs mingw-w64, and builds the libraries for it into the cache.
+need_windows() {
+  local recipe=$ROOT/scripts/windows-libraries
+  export GPUWHY_WINDOWS_SYSROOT=$CACHE/mingw
+  need build mingw "$@"
+  if [[ -n ${CONDA_INCLUDE:-}$(packages_for optional missing mingw "$@") ]]; then
+    say "Building for Windows needs Debian 12, with: $(packages_for optional all mingw "$@" | xargs)"
+    exit 2
+  fi
+  cmp -s "$recipe" "$GPUWHY_WINDOWS_SYSROOT/.complete" && return
+  say "Building zstd, lz4, RE2 and GoogleTest for Windows into $GPUWHY_WINDOWS_SYSROOT"
+  rm -rf "$GPUWHY_WINDOWS_SYSROOT"
+  "$recipe" "$GPUWHY_WINDOWS_SYSROOT" >&2
+  cp "$recipe" "$GPUWHY_WINDOWS_SYSROOT/.complete"
 }

@@ -11,6 +11,11 @@
 
 namespace gpuwhy {
 
+inline constexpr int kStandardInput = 0;
+inline constexpr int kStandardOutput = 1;
+inline constexpr int kStandardError = 2;
+
+/// An open file. On Windows the number is a handle, all of whose significant bits fit in an int.
 class Descriptor {
  public:
   explicit Descriptor(int fd = -1) : fd_(fd) {}

@@ -1,11 +1,31 @@
 #include "base/path.h"
 
+#include "base/system.h"
 #include "base/text.h"
 
 namespace gpuwhy {
 
+std::string_view root_of(std::string_view path) {
+  if (!path.empty() && is_letter(path[0]) && path.substr(1).starts_with(":/"))
+    return path.substr(0, 3);
+  if (!path.starts_with('/')) return {};
+  const size_t server_end = kOnWindows && path.starts_with("//") ? path.find('/', 2) : 0;
+  const bool has_share = server_end > 2 && server_end < path.size() - 1;
+  return path.substr(0, has_share ? path.find('/', server_end + 1) : 1);
+}
+
+bool is_root(std::string_view path) { return !path.empty() && root_of(path) == path; }
+
+std::string from_windows(std::string_view path) {
+  std::string ours = replace_all(path, "\\", "/");
+  if (ours.starts_with("//?/UNC/")) ours.erase(2, 6);
+  if (ours.starts_with("//?/") && root_of(ours.substr(4)).ends_with(":/")) ours.erase(0, 4);
+  if (root_of(ours).ends_with(":/")) ours.replace(0, 1, upper(ours.substr(0, 1)));
+  return ours;
+}
+
 std::string path_join(std::string_view folder, std::string_view name) {
-  if (name.starts_with('/') || folder.empty()) return std::string(name);
+  if (is_absolute(name) || folder.empty()) return std::string(name);
   return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);
 }
 
@@ -16,10 +36,17 @@ std::string base_name(std::string_view path) {
 std::string parent_of(std::string_view path) {
   const size_t slash = path.rfind('/');
   if (slash == std::string_view::npos) return ".";
-  return std::string(path.substr(0, std::max<size_t>(slash, 1)));
+  return std::string(path.substr(0, std::max(slash, root_of(path).size())));
 }
 
 std::string normalize(std::string_view path) {
+  const std::string_view root = root_of(path);
+  const std::string rest = normalize_within(path.substr(root.size()));
+  if (root.empty()) return rest;
+  return std::string(root) + (root.ends_with('/') || rest == "/" ? rest.substr(1) : rest);
+}
+
+std::string normalize_within(std::string_view path) {
   Strings kept;
   for (std::string& part : words(path, "/")) {
     if (part == "..") {
@@ -32,7 +59,9 @@ std::string normalize(std::string_view path) {
 }
 
 bool is_under(std::string_view path, std::string_view folder) {
-  if (folder.empty() || !path.starts_with(folder)) return false;
+  const std::string_view start = path.substr(0, folder.size());
+  const bool is_same = root_of(folder).size() > 1 ? lower(start) == lower(folder) : start == folder;
+  if (folder.empty() || !is_same) return false;
   return folder.ends_with('/') || path.size() == folder.size() || path[folder.size()] == '/';
 }
 

@@ -1,4 +1,4 @@
-// Child processes, started with no shell between.
+// Child processes, started with no shell between. On Windows every attempt to start one fails.
 #pragma once
 
 #include <chrono>
@@ -48,7 +48,7 @@ class LastWords {
 /// its own. Returns only if it cannot be started.
 Error become(Strings arguments, const StringMap& variables);
 
-/// This process's environment.
+/// This process's environment. On Windows the names are in upper case, and the values as they are.
 StringMap process_variables();
 
 }  // namespace gpuwhy

@@ -1,9 +1,8 @@
 #include "base/progress.h"
 
-#include <unistd.h>
-
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/system.h"
 
 namespace gpuwhy {
 namespace {
@@ -16,10 +15,10 @@ Progress::Progress(std::string label, uint64_t total_bytes)
     : label_(std::move(label)), total_(total_bytes) {}
 
 Progress::~Progress() {
-  if (shown_) (void)write_all(STDERR_FILENO, kErase);
+  if (shown_) (void)write_all(kStandardError, kErase);
 }
 
-bool Progress::on_terminal() { return ::isatty(STDERR_FILENO) != 0; }
+bool Progress::on_terminal() { return takes_escapes(kStandardError); }
 
 void Progress::advance(uint64_t bytes) {
   constexpr size_t kLongestLabel = 45;
@@ -27,7 +26,7 @@ void Progress::advance(uint64_t bytes) {
   if (!enabled_ || std::chrono::steady_clock::now() < next_) return;
   next_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
   shown_ = true;
-  (void)write_all(STDERR_FILENO,
+  (void)write_all(kStandardError,
                   strf("{}Reading {}: {} of {}", kErase, printable(label_.substr(0, kLongestLabel)),
                        byte_size(done_), byte_size(total_)));
 }

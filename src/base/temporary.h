@@ -1,16 +1,16 @@
-// Scratch space under TMPDIR or /var/tmp that is gone after any exit, SIGKILL included.
+// Scratch space under TMPDIR or /var/tmp that is gone after any exit, SIGKILL included. On
+// Windows it is under TMP.
 #pragma once
-
-#include <sys/types.h>
 
 #include "base/file.h"
 
 namespace gpuwhy {
 
-/// An open file with no name.
+/// An open file that nothing else can find, or on Windows that goes when it is closed.
 Result<Descriptor> temporary_file();
 
-/// For tools that need a path. A child process removes it once this one lets go or ends.
+/// For tools that need a path. A child process removes it once this one lets go or ends. Windows
+/// has none, as no tool is run there.
 class TemporaryFolder {
  public:
   /// By default in the scratch folder.
@@ -26,7 +26,7 @@ class TemporaryFolder {
 
   std::string path_;
   Descriptor lifeline_;
-  pid_t janitor_ = -1;
+  int janitor_ = -1;
 };
 
 }  // namespace gpuwhy

@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include <fnmatch.h>
-
 #include <charconv>
 #include <climits>
 #include <numeric>
@@ -155,10 +153,6 @@ StringMap parse_pairs(std::string_view text, char separator) {
     if (const size_t at = line.find(separator); at != npos)
       pairs.emplace(trim(line.substr(0, at)), trim(line.substr(at + 1)));
   return pairs;
-}
-
-bool matches(std::string_view pattern, std::string_view text) {
-  return ::fnmatch(std::string(pattern).c_str(), std::string(text).c_str(), 0) == 0;
 }
 
 bool natural_less(std::string_view a, std::string_view b) {

@@ -104,6 +104,13 @@ std::string Catalog::driver_for_cuda(std::string_view cuda) const {
   return row ? row->series_driver : "";
 }
 
+std::string Catalog::driver_for_cuda(std::string_view cuda, const Host& host) const {
+  const auto* row = first(cuda_toolkits, [&](const CudaToolkit& t) {
+    return Version(t.cuda).shares(Version(cuda), 1) && !t.windows_driver.empty();
+  });
+  return row && is_windows(host) ? row->windows_driver : driver_for_cuda(cuda);
+}
+
 std::string Catalog::driver_for_ptx(std::string_view ptx) const {
   const auto* row =
       first(cuda_toolkits, [&](const CudaToolkit& t) { return Version(t.ptx) >= Version(ptx); });

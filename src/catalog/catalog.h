@@ -5,6 +5,7 @@
 #include "base/result.h"
 #include "base/text.h"
 #include "model/build.h"
+#include "model/host.h"
 
 namespace gpuwhy {
 
@@ -57,7 +58,8 @@ struct CudaToolkit {
   int oldest_sm = 0;
   int newest_sm = 0;
   int newest_gcc = 0;
-  int adds_sm = 0;  ///< a number within the range that earlier toolkits lack
+  int adds_sm = 0;             ///< a number within the range that earlier toolkits lack
+  std::string windows_driver;  ///< as `series_driver`, on Windows
 };
 
 struct DriverBranch {
@@ -189,6 +191,7 @@ struct Catalog {
 
   /// Each of these gives a driver version, or nothing where the catalog has no row.
   std::string driver_for_cuda(std::string_view cuda) const;
+  std::string driver_for_cuda(std::string_view cuda, const Host& host) const;
   std::string driver_for_ptx(std::string_view ptx) const;
   std::string oldest_driver_for(const Arch& gpu) const;
   std::optional<int> last_driver_branch_for(const Arch& gpu) const;

@@ -125,7 +125,7 @@ constexpr std::pair<std::string_view, RowReader> kTables[] = {
        catalog.cuda_toolkits.push_back(
            {row.required("cuda"), row.text("driver"), row.text("series_driver"), row.text("ptx"),
             row.number("oldest_sm"), row.number("newest_sm"), row.number("newest_gcc"),
-            parse_int(row.optional("adds_sm")).value_or(0)});
+            parse_int(row.optional("adds_sm")).value_or(0), row.optional("windows_driver")});
      }},
     {"driver-branches.tsv",
      [](Row& row, Catalog& catalog) {

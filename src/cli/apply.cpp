@@ -1,11 +1,11 @@
 #include "cli/apply.h"
 
-#include <unistd.h>
-
 #include <iostream>
 
 #include "base/escape.h"
+#include "base/file.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "model/variable_lines.h"
 #include "run/apply.h"
 
@@ -54,7 +54,7 @@ Result<void> check_may_change(const Context& context, const Build& build) {
         ".venv) and run it again",
         build.target);
   if (python.executable.empty()) return fail("{} has no Python to install with", build.target);
-  if (!context.arguments.yes && ::isatty(STDIN_FILENO) == 0)
+  if (!context.arguments.yes && !is_terminal(kStandardInput))
     return fail(
         "--apply asks before it changes anything, and there is no terminal to ask on; add --yes");
   return {};

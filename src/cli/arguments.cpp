@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+#include "base/system.h"
 #include "model/model_size.h"
 
 namespace gpuwhy {
@@ -41,7 +42,9 @@ void add_machine(CLI::App* command, Arguments& arguments) {
   add_list(command, "--gpu", arguments.gpus, "NAME",
            "A machine with this GPU: 4090, MI300X, sm_86, gfx1030; A,B or '8x A' for several; "
            "T4@535 with a driver of its own (repeats)");
-  command->add_option("--driver", arguments.driver, "Its NVIDIA driver, such as 550 or 550.54.14")
+  command
+      ->add_option("--driver", arguments.driver,
+                   "Its NVIDIA driver, such as 550, 550.54.14 or 32.0.15.6094")
       ->type_name("VERSION");
 }
 
@@ -203,7 +206,7 @@ Result<void> supply_command(const CLI::App& app, Strings& words) {
   if (first == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
-  } else if (words.empty() || contains(first, "/") ||
+  } else if (words.empty() || contains(typed_path(first), "/") ||
              (first.starts_with('-') && !one_of(first, {"-h", "--help", "--version"}))) {
     words.insert(words.begin(), "check");
   } else if (!has(commands, first) && !first.starts_with('-')) {
@@ -212,6 +215,17 @@ Result<void> supply_command(const CLI::App& app, Strings& words) {
                 near.empty() ? "check " + first : near[0]);
   }
   return {};
+}
+
+/// `explain` does its own, as its operand may be a message. Those of `plan` are requirements.
+void respell_paths(Arguments& arguments) {
+  for (std::string* path :
+       {&arguments.output, &arguments.catalog, &arguments.environment, &arguments.model})
+    *path = typed_path(*path);
+  for (Strings* paths : {&arguments.hosts, &arguments.requirement_files})
+    for (std::string& path : *paths) path = typed_path(path);
+  if (one_of(arguments.command, {"explain", "plan"})) return;
+  for (std::string& path : arguments.operands) path = typed_path(path);
 }
 
 }  // namespace
@@ -224,6 +238,7 @@ Result<Arguments> parse_arguments(Strings words) {
       "With no command, gpuwhy checks the active Python environment against this machine.\n"
       "Exit status: 0 runs or no GPU, 1 fails, 2 bad usage or input, 3 unknown.");
   app.require_subcommand(1);
+  app.allow_windows_style_options(false);  // /data is a path there too
   define(app, arguments);
   for (CLI::App* command : app.get_subcommands({})) command->footer("");
   GPUWHY_CHECK(supply_command(app, words));
@@ -246,6 +261,7 @@ Result<Arguments> parse_arguments(Strings words) {
     return fail("{}; see 'gpuwhy {}--help'", error.what(),
                 chosen.empty() ? "" : chosen.front()->get_name() + " ");
   }
+  respell_paths(arguments);
   return arguments;
 }
 

@@ -1,22 +1,23 @@
-#include <unistd.h>
-
 #include <chrono>
 
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/system.h"
 #include "cli/commands.h"
 #include "judge/fleet/unchecked.h"
 
 namespace gpuwhy {
 namespace {
 
-Result<void> check_driver(std::string_view option, const std::string& version) {
+/// NVIDIA's own number, which is what the rules compare.
+Result<std::string> driver_named(std::string_view option, std::string version) {
+  if (std::string own = nvidia_driver_number(version); !own.empty()) return own;
   const auto parts = split(version, '.');
   const auto is_part = [](std::string_view part) {
     return !part.empty() && part.size() <= 3 && std::ranges::all_of(part, is_digit);
   };
   if (parts.size() <= 3 && matches("[1-9]??", parts[0]) && std::ranges::all_of(parts, is_part))
-    return {};
+    return version;
   return fail("{} takes the NVIDIA driver's version, such as 550 or 550.54.14; '{}' is not one{}",
               option, version,
               matches("1[0-9].[0-9]", version) ? ", but CUDA's. nvidia-smi shows both" : "");
@@ -27,8 +28,8 @@ Result<Host> described_machine(const Catalog& catalog, const std::string& typed,
                                std::string driver) {
   GPUWHY_TRY(host, describe_host(catalog, before(typed, "@")));
   if (contains(typed, "@")) {
-    driver = trim(after(typed, "@"));
-    GPUWHY_CHECK(check_driver("--gpu NAME@DRIVER", driver));
+    GPUWHY_TRY(own, driver_named("--gpu NAME@DRIVER", std::string(trim(after(typed, "@")))));
+    driver = own;
     if (!host.has_gpu(Vendor::nvidia))
       return fail("'{}': what follows @ is an NVIDIA driver, and this is no NVIDIA GPU", typed);
     host.name = trim(typed);
@@ -42,15 +43,15 @@ Result<Host> described_machine(const Catalog& catalog, const std::string& typed,
 Stamp Context::stamp() const { return {GPUWHY_VERSION, catalog.date}; }
 
 Page Context::page() const {
-  return Page(
-      terminal && lookup(variables, "NO_COLOR").empty() && lookup(variables, "TERM") != "dumb",
-      arguments.verbose);
+  return Page(terminal && lookup(variables, "NO_COLOR").empty() &&
+                  lookup(variables, "TERM") != "dumb" && takes_escapes(kStandardOutput),
+              arguments.verbose);
 }
 
 Result<Roll> Context::each_machine(AskTool ask, const HostSink& sink,
                                    const Strings& more_sources) const {
-  const std::string& driver = arguments.driver;
-  if (!driver.empty()) GPUWHY_CHECK(check_driver("--driver", driver));
+  GPUWHY_TRY(driver,
+             arguments.driver.empty() ? std::string() : driver_named("--driver", arguments.driver));
   Strings sources = more_sources;
   append(sources, arguments.hosts);
   if (sources.empty() && !arguments.expected.empty())
@@ -94,7 +95,7 @@ std::string Context::catalog_age() const {
       catalog.date);
 }
 
-void tell(std::string_view message) { (void)write_all(STDERR_FILENO, printable(message) + "\n"); }
+void tell(std::string_view message) { (void)write_all(kStandardError, printable(message) + "\n"); }
 
 void tell_unchecked(const std::vector<UncheckedNode>& nodes) {
   for (const Finding& finding : unchecked_findings(nodes)) tell("gpuwhy: " + finding.message);

@@ -1,6 +1,6 @@
-#include <unistd.h>
-
+#include "base/file.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "cli/share.h"
 #include "gather/paste/paste.h"
 #include "judge/configure/configure.h"
@@ -66,7 +66,8 @@ Reply show_manuals(const Context& context, const Strings& wanted) {
 
 /// Several words that name no file, and do not end as a log's name does.
 bool is_message(const Context& context, const std::string& word) {
-  return contains(word, " ") && !context.tree.exists(path_join(context.working_folder, word)) &&
+  return contains(word, " ") &&
+         !context.tree.exists(path_join(context.working_folder, typed_path(word))) &&
          !one_of(word.substr(word.rfind('.') + 1),
                  {"txt", "log", "out", "err", "md", "json", "ipynb"});
 }
@@ -123,7 +124,8 @@ Result<Reply> explain_command(const Context& context) {
   }
   Strings codes;
   Strings paths;
-  for (const std::string& word : arguments.operands) {
+  for (const std::string& operand : arguments.operands) {
+    const std::string word = typed_path(operand);
     const auto known = check_finding_code(word);
     const bool is_path = word == "-" || word.find_first_of("/.") != std::string::npos ||
                          context.tree.is_file(path_join(context.working_folder, word));
@@ -134,7 +136,7 @@ Result<Reply> explain_command(const Context& context) {
   }
   if (!codes.empty() && (!paths.empty() || arguments.here))
     return fail("give either a finding's code or text to explain, not both");
-  const bool piped = arguments.operands.empty() && ::isatty(STDIN_FILENO) == 0 &&
+  const bool piped = arguments.operands.empty() && !is_terminal(kStandardInput) &&
                      (arguments.format != "markdown" || arguments.here);
   if (piped || !paths.empty()) {
     GPUWHY_TRY(paste, stream_paste(context.catalog, piped ? Strings{"-"} : paths));

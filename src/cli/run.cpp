@@ -1,15 +1,10 @@
 #include "cli/run.h"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <climits>
-#include <csignal>
-
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "base/system.h"
 #include "cli/commands.h"
 
 namespace gpuwhy {
@@ -35,13 +30,21 @@ Result<Catalog> load_catalog(const Tree& tree, const std::string& folder) {
   });
 }
 
-std::string working_folder() {
-  std::array<char, PATH_MAX> path;
-  return ::getcwd(path.data(), path.size()) ? path.data() : "/";
+/// Each of these runs another program, or reads a Linux machine's toolkits.
+Result<void> refuse_what_windows_lacks(const Arguments& arguments) {
+  if (arguments.command == "verify")
+    return not_on_windows("verify", "'gpuwhy check' judges the files");
+  if (arguments.command == "configure")
+    return not_on_windows("configure", "it sets up builds for Linux, so run it there or in WSL");
+  if (arguments.apply)
+    return not_on_windows("plan --apply", "leave it out, and run the commands that plan prints");
+  if (arguments.run) return not_on_windows("inspect --run", "without it, the files are read");
+  return {};
 }
 
 Result<Reply> dispatch(const Arguments& arguments) {
   if (arguments.command.empty()) return Reply{arguments.reply};
+  if (kOnWindows) GPUWHY_CHECK(refuse_what_windows_lacks(arguments));
   const auto tree = open_folder_tree("/");
   GPUWHY_TRY(catalog, load_catalog(*tree, arguments.catalog));
   Context context{arguments,
@@ -49,7 +52,7 @@ Result<Reply> dispatch(const Arguments& arguments) {
                   *tree,
                   process_variables(),
                   working_folder(),
-                  arguments.output.empty() && ::isatty(STDOUT_FILENO) != 0};
+                  arguments.output.empty() && is_terminal(kStandardOutput)};
   context.variables["PWD"] = context.working_folder;
   const std::map<std::string, Result<Reply> (*)(const Context&)> commands{
       {"check", check_command},     {"host", host_command},     {"inspect", inspect_command},
@@ -65,7 +68,7 @@ Result<Exit> run(const Strings& words) {
   if (reply.text.empty() && reply.status != Exit::ok) return reply.status;
   const bool to_file = !arguments.output.empty() && arguments.output != "-";
   const auto written =
-      to_file ? replace_file(arguments.output, reply.text) : write_all(STDOUT_FILENO, reply.text);
+      to_file ? replace_file(arguments.output, reply.text) : write_all(kStandardOutput, reply.text);
   if (!written)
     return fail("cannot write {}: {}", to_file ? arguments.output : "the result",
                 written.error().message);

@@ -1,7 +1,7 @@
 #include "cli/share.h"
 
-#include <unistd.h>
-
+#include "base/path.h"
+#include "base/system.h"
 #include "judge/inspect.h"
 #include "report/credentials.h"
 #include "report/secrets.h"
@@ -10,24 +10,25 @@ namespace gpuwhy {
 namespace {
 
 void add_own(const Context& context, Secrets& secrets) {
-  for (const char* name : {"USER", "LOGNAME", "SUDO_USER"})
+  for (const char* name : {"USER", "LOGNAME", "SUDO_USER", "USERNAME"})
     secrets.add_user(lookup(context.variables, name));
-  Strings homes{lookup(context.variables, "HOME"), "/root"};
+  Strings homes{lookup(context.variables, "HOME"), "/root",
+                from_windows(lookup(context.variables, "USERPROFILE"))};
   for (const std::string& line : words(context.tree.text("/etc/passwd"), "\n")) {
     constexpr size_t kHomeField = 5;
     const auto fields = split(line, ':');
-    if (fields.size() <= kHomeField || parse_number(fields[2]) != ::getuid()) continue;
+    if (fields.size() <= kHomeField || parse_number(fields[2]) != own_user()) continue;
     secrets.add_user(fields[0]);
     homes.emplace_back(fields[kHomeField]);
   }
   for (const std::string& home : homes) {
     secrets.add_home(home);
-    if (home.starts_with('/')) secrets.add_home(context.tree.real_path(home).value_or(""));
+    if (is_absolute(home)) secrets.add_home(context.tree.real_path(home).value_or(""));
     secrets.learn_from(home);
   }
   for (const std::string& name :
        {context.tree.text("/proc/sys/kernel/hostname"), lookup(context.variables, "HOSTNAME"),
-        lookup(context.variables, "SLURMD_NODENAME")})
+        lookup(context.variables, "SLURMD_NODENAME"), lookup(context.variables, "COMPUTERNAME")})
     secrets.add_hosts({name});
 }
 

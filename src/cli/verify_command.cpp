@@ -1,7 +1,6 @@
-#include <unistd.h>
-
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/system.h"
 #include "cli/commands.h"
 #include "gather/paste/paste.h"
 #include "judge/explain/explain.h"
@@ -60,10 +59,10 @@ Result<Reply> verify_command(const Context& context) {
                         .time_limit = std::chrono::seconds(arguments.timeout),
                         .named = targets.named};
   if (targets.named.empty()) options.cpu_only = bystanders(build);
-  const bool show_progress = ::isatty(STDERR_FILENO) != 0;
+  const bool show_progress = is_terminal(kStandardError);
   if (show_progress)
     options.progress = [](const std::string& step) {
-      (void)write_all(STDERR_FILENO, "\r\x1b[K" + printable(step));
+      (void)write_all(kStandardError, "\r\x1b[K" + printable(step));
     };
   std::string printed;
   options.on_failure = [&](const std::string& text) { printed += text; };

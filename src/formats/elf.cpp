@@ -1,4 +1,5 @@
 #include "formats/elf.h"
+#include "base/system.h"
 
 namespace gpuwhy {
 
@@ -94,8 +95,7 @@ Result<Strings> find_texts(const Elf& elf, std::string_view section, const Strin
     GPUWHY_TRY(block, elf.file().read(where->header.sh_offset + start,
                                       std::min(kBlock + kOverlap, size - start), section));
     for (const std::string& needle : needles)
-      if (!has(found, needle) && ::memmem(block.data(), block.size(), needle.data(), needle.size()))
-        found.push_back(needle);
+      if (!has(found, needle) && occurs_in(block, needle)) found.push_back(needle);
   }
   return found;
 }

@@ -4,6 +4,7 @@
 
 #include "base/node_list.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "catalog/gpu_names.h"
 #include "gather/document.h"
 #include "gather/fleet/lines.h"
@@ -61,6 +62,10 @@ class SourceReader {
   }
 
   Result<void> read_root(const std::string& folder) {
+    // The names in /sys have colons, which Windows does not allow.
+    if (kOnWindows)
+      return not_on_windows("reading a Linux machine's root",
+                            "give what 'gpuwhy host --json' prints there");
     Host host =
         probe_host(*open_folder_tree(folder), variables_, catalog_, AskTool::for_everything);
     if (host.name.empty()) host.name = base_name(trim(folder, "/"));

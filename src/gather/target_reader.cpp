@@ -1,6 +1,7 @@
 #include "gather/target_reader.h"
 
 #include "base/path.h"
+#include "base/system.h"
 #include "formats/gpu_code.h"
 #include "formats/zip.h"
 #include "gather/apps/apps.h"
@@ -74,6 +75,8 @@ Result<Software> read_text(const SurveyOptions& options, const std::string& word
   return Software{std::move(builds)};
 }
 
+bool is_of_linux(const Load& load) { return matches_any({"*.so", "*.so.[0-9]*"}, load.soname); }
+
 Result<Software> read_path(const SurveyOptions& options, const std::string& word) {
   if (word == "-") return read_text(options, word);
   const Tree& tree = options.tree;
@@ -105,11 +108,26 @@ Result<Software> read_path(const SurveyOptions& options, const std::string& word
   } else {
     return read_text(options, word);
   }
+  // Its system's libraries would all seem to be missing.
+  if (kOnWindows && std::ranges::any_of(build.loads, is_of_linux))
+    return not_on_windows(
+        "reading installed Linux software",
+        "name its wheel, its image, or what 'gpuwhy inspect --json' prints there");
   build.target = word;
   build.machine_id = machine_id(tree);
   build.at_hand = true;
   software.builds.push_back(std::move(build));
   return software;
+}
+
+Result<void> refuse_linux_target(const SurveyOptions& options, const std::string& word) {
+  if (is_url(word)) return not_on_windows("reading a URL", "download the file, and name that");
+  if (is_image_reference(word))
+    return not_on_windows("pulling an image", "save it with 'docker save -o FILE', and name that");
+  if (names_launch(options, word))
+    return not_on_windows("checking a process, service or Jupyter kernel",
+                          "name its environment or its program");
+  return {};
 }
 
 }  // namespace
@@ -128,6 +146,7 @@ std::string label_of(const std::string& word) {
 }
 
 Result<Software> read_software(const SurveyOptions& options, const std::string& word) {
+  if (kOnWindows) GPUWHY_CHECK(refuse_linux_target(options, word));
   if (is_url(word)) {
     GPUWHY_TRY(file, download(word));
     return read_archive(options, std::move(file), label_of(word));
@@ -143,8 +162,10 @@ Result<Software> read_software(const SurveyOptions& options, const std::string& 
   }
   if (!has_transport(word)) return read_path(options, word);
   const std::string_view place = after(word, ":");
-  return read_image_at(options, path_join(options.working_folder, before(place, ":")), word,
-                       std::string(after(place, ":")));
+  // The colon of a drive starts no tag.
+  const std::string_view path = place.substr(0, place.find(':', root_of(place).size()));
+  return read_image_at(options, path_join(options.working_folder, typed_path(path)), word,
+                       std::string(after(place.substr(path.size()), ":")));
 }
 
 }  // namespace gpuwhy

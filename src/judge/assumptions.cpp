@@ -61,14 +61,18 @@ int driver_demanded(const Package& package, const Arch& gpu) {
                   gpu.sm > 0 && gpu.sm < kVolta ? demands.oldest_driver_before_volta : 0);
 }
 
-std::string driver_needed(const Catalog& catalog, const Package& package, const Arch& gpu) {
+std::string driver_needed(const Catalog& catalog, const Package& package, const Arch& gpu,
+                          const Host& host) {
   Strings floors{catalog.oldest_driver_for(gpu),
                  package.runtime_version.known()
-                     ? catalog.driver_for_cuda(package.runtime_version.value)
+                     ? catalog.driver_for_cuda(package.runtime_version.value, host)
                      : ""};
   if (const int own = driver_demanded(package, gpu)) floors.push_back(std::to_string(own));
-  if (const Coverage coverage = coverage_of(package, gpu); coverage.kind == Coverage::Kind::jit)
-    floors.push_back(catalog.driver_for_ptx(coverage.ptx_version));
+  if (const Coverage coverage = coverage_of(package, gpu); coverage.kind == Coverage::Kind::jit) {
+    // Only the branch is the same on both systems.
+    const std::string on_linux = catalog.driver_for_ptx(coverage.ptx_version);
+    floors.push_back(is_windows(host) ? Version(on_linux).head(1) : on_linux);
+  }
   return *std::ranges::max_element(floors, {},
                                    [](const std::string& version) { return Version(version); });
 }

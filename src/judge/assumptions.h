@@ -11,7 +11,8 @@ Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& 
                         std::span<const CheckResult> results);
 
 /// The oldest NVIDIA driver on which the package runs on this GPU; empty if that is not known.
-std::string driver_needed(const Catalog& catalog, const Package& package, const Arch& gpu);
+std::string driver_needed(const Catalog& catalog, const Package& package, const Arch& gpu,
+                          const Host& host);
 
 /// The branch that the package itself insists on; 0 if none.
 int driver_demanded(const Package& package, const Arch& gpu);

@@ -152,7 +152,8 @@ class BuildJudge {
     if (build_.kind != TargetKind::model && host_.described &&
         !host_.nvidia.module.version.known() && verdict.gpu &&
         verdict.gpu->vendor == Vendor::nvidia && verdict.package->backend.is(Backend::cuda))
-      result.needs_driver = driver_needed(catalog_, *verdict.package, verdict.gpu->arch.value);
+      result.needs_driver =
+          driver_needed(catalog_, *verdict.package, verdict.gpu->arch.value, host_);
     if (verdict.gpu) {
       result.gpu = static_cast<int>(verdict.gpu - host_.gpus.data());
       result.gpu_name = describe(*verdict.gpu);

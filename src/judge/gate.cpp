@@ -103,11 +103,10 @@ void check_own_library(const Package& package, const Library& library, const Gat
         add_once(inspection.by_portable_code, arch);
     }
     if (!lacking.empty())
-      out.push_back(
-          unmet(strf("{} does not serve {}",
-                     library.path.starts_with('/') ? base_name(library.path) : library.path,
-                     prose_list(lacking)),
-                {baseline_evidence(alone, vendor)}));
+      out.push_back(unmet(strf("{} does not serve {}",
+                               is_absolute(library.path) ? base_name(library.path) : library.path,
+                               prose_list(lacking)),
+                          {baseline_evidence(alone, vendor)}));
   }
 }
 

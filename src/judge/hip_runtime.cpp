@@ -62,11 +62,18 @@ std::optional<Finding> refused_by_hip(const Case& c, const Arch& gpu) {
 }
 
 bool numbering_may_shift(const Catalog& catalog, const Host& host) {
-  return std::ranges::any_of(host.gpus, [&](const Gpu& gpu) {
+  return !is_windows(host) && std::ranges::any_of(host.gpus, [&](const Gpu& gpu) {
     if (gpu.vendor != Vendor::amd || !gpu.integrated.is(true)) return false;
     const AmdTarget* row = catalog.amd_target(gpu.arch.value);
     return !row || !row->unknown_to.empty();
   });
+}
+
+std::string how_to_select_on_windows(const Gpu& card) {
+  return strf(
+      "Set HIP_VISIBLE_DEVICES to the number that hipInfo or the program gives {}. Windows often "
+      "makes integrated graphics 0, and the card 1.",
+      describe(card));
 }
 
 }  // namespace gpuwhy

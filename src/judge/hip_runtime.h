@@ -15,4 +15,7 @@ std::optional<Finding> refused_by_hip(const Case& subject, const Arch& gpu);
 /// differently. ROCr's mask counts them all, and HIP's does not.
 bool numbering_may_shift(const Catalog& catalog, const Host& host);
 
+/// In words, as the card's number there cannot be read.
+std::string how_to_select_on_windows(const Gpu& card);
+
 }  // namespace gpuwhy

@@ -48,6 +48,8 @@ std::optional<Room> room_for(const Case& c, const ModelRunner& runner, bool all_
       add_once(gpus, &other);
   Room room{.gpus = gpus.size()};
   for (const Gpu* gpu : gpus) {
+    // Windows does not show how much of the system's memory integrated graphics may take.
+    if (is_windows(c.host) && gpu->integrated.is(true)) return std::nullopt;
     const auto total = memory_of(*gpu);
     if (!total) return std::nullopt;
     const bool by_free = gpu->free_bytes && !c.build.serving.is_running && is_card(*gpu) &&

@@ -99,9 +99,22 @@ void excuse_bystander(const std::vector<Case>& cases, const CheckOptions& option
     for (Finding& finding : result.findings) finding.severity = Severity::note;
 }
 
+/// On Windows. A finding about the integrated GPU already says all of this, and is used instead.
+Finding unknown_default_of_hip(Finding finding, Verdicts& results) {
+  for (PackageVerdict& result : results) {
+    const auto own = std::ranges::find(result.findings, Code::igpu_selected, &Finding::code);
+    if (own == result.findings.end()) continue;
+    own->leaves_unknown = true;
+    return *own;
+  }
+  const auto best = std::ranges::max_element(results, {}, &PackageVerdict::verdict);
+  finding.message = "it runs on only some of the GPUs, and which one HIP picks first is not known";
+  finding.remedy = steps(how_to_select_on_windows(*best->gpu));
+  return finding;
+}
+
 /// Stands for the GPU that would be used, where that is one of `results` and they differ.
-PackageVerdict unknown_default(const Visibility& visible, const Host& host,
-                               const Verdicts& results) {
+PackageVerdict unknown_default(const Visibility& visible, const Host& host, Verdicts& results) {
   Finding finding{
       .code = Code::default_gpu_unknown,
       .severity = Severity::warning,
@@ -119,6 +132,8 @@ PackageVerdict unknown_default(const Visibility& visible, const Host& host,
   change::SetVariables variables{{{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}};
   if (!good.empty()) variables.values.emplace_back("CUDA_VISIBLE_DEVICES", join(good, ","));
   finding.remedy = {"Number the GPUs as nvidia-smi does, and choose among them.", variables};
+  if (is_windows(host) && results[0].backend == Backend::rocm)
+    finding = unknown_default_of_hip(std::move(finding), results);
   return {.package = results[0].package,
           .backend = results[0].backend,
           .stages = only_stage(Stage::device, StageState::unknown),

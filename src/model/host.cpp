@@ -26,6 +26,18 @@ bool Host::has_gpu(Vendor vendor) const {
   return std::ranges::find(gpus, vendor, &Gpu::vendor) != gpus.end();
 }
 
+std::string nvidia_driver_number(std::string_view windows_version) {
+  const auto parts = split(windows_version, '.');
+  const auto is_part = [](std::string_view part) {
+    return !part.empty() && part.size() <= 4 && std::ranges::all_of(part, is_digit);
+  };
+  if (parts.size() != 4 || !std::ranges::all_of(parts, is_part) || !matches("1[1-9]", parts[2]))
+    return {};
+  // Windows drops the leading zeros of the last part.
+  const int last = parse_int(parts[3]).value_or(0);
+  return strf("{}{:02}.{:02}", parts[2][1], last / 100, last % 100);
+}
+
 bool is_device_variable(std::string_view name) {
   return one_of(name,
                 {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_FORCE_PTX_JIT",

@@ -46,6 +46,11 @@ struct Gpu {
   std::optional<int> render_minor;  ///< where no device of its own gives one
   bool excluded = false;            ///< the NVIDIA module was told to leave it alone
   std::vector<Device> devices;
+
+  // On Windows only, where `kernel_driver` is the name of the driver's service.
+  Fact<std::string> driver_version;  ///< as Device Manager spells it: "32.0.15.6094"
+  Fact<int> problem;                 ///< Device Manager's code; 0 if the device has started
+  Fact<bool> offers_vulkan;          ///< its driver registers a Vulkan driver
 };
 
 /// "NVIDIA GeForce RTX 4090 (sm_89)".
@@ -109,6 +114,10 @@ struct AmdDriver {
   Fact<int> cpu_nodes;          ///< in the KFD topology; absent if there is no topology
   int hidden_nodes = 0;         ///< KFD nodes that a device cgroup keeps us from reading
   Fact<std::string> librocdxg;  ///< the bridge to the Windows driver under WSL2
+  /// The HIP runtimes in Windows' System32, in lower case: "amdhip64_7.dll". That there is none is
+  /// known only where `module.installed` is true.
+  Strings hip_runtimes;
+  Fact<std::string> adrenalin;  ///< the release of AMD's software for Windows: "26.2.2"
 };
 
 enum class Os { linux, windows, macos };
@@ -157,9 +166,16 @@ struct Host {
 /// The machine is known by what someone says of it, not by its files.
 inline bool is_account(const Host& host) { return host.described || host.pasted; }
 
-/// Pastes can come from systems on which gpuwhy does not run.
 inline bool is_windows(const Host& host) { return host.system.os.is(Os::windows); }
 inline bool is_macos(const Host& host) { return host.system.os.is(Os::macos); }
+
+/// Windows shows it to have no driver, or not to have started.
+inline bool is_out_of_service(const Host& host, const Gpu& gpu) {
+  return is_windows(host) && (gpu.kernel_driver.absent() || gpu.problem.value != 0);
+}
+
+/// NVIDIA's own number for a Windows driver: "560.94" of 32.0.15.6094. Empty for any other text.
+std::string nvidia_driver_number(std::string_view windows_version);
 
 /// The variables that a snapshot may hold.
 bool is_device_variable(std::string_view name);

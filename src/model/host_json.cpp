@@ -4,6 +4,12 @@
 namespace gpuwhy {
 namespace codec {
 
+/// For a fact that only one system has.
+template <class V>
+void if_looked_for(V& v, const char* key, auto& fact) {
+  if (!kWriting<V> || !fact.source.empty()) v(key, fact);
+}
+
 template <class V>
 void fields(V& v, Is<Device> auto& x) {
   v("index", x.index);
@@ -33,6 +39,9 @@ void fields(V& v, Is<Gpu> auto& x) {
   if (!kWriting<V> || x.render_minor) v("render_minor", x.render_minor);
   v("excluded", x.excluded);
   v("devices", x.devices);
+  if_looked_for(v, "driver_version", x.driver_version);
+  if_looked_for(v, "problem", x.problem);
+  if_looked_for(v, "offers_vulkan", x.offers_vulkan);
   if constexpr (kWriting<V>) v("judged", is_judged(x));
 }
 
@@ -74,6 +83,8 @@ void fields(V& v, Is<AmdDriver> auto& x) {
   v("kfd_cpu_nodes", x.cpu_nodes);
   v("kfd_hidden_nodes", x.hidden_nodes);
   v("librocdxg", x.librocdxg);
+  rare(v, "hip_runtimes", x.hip_runtimes);
+  if_looked_for(v, "adrenalin", x.adrenalin);
 }
 
 template <class V>

@@ -67,6 +67,17 @@ std::string title(Backend backend) { return std::string(info_of(backend).title);
 
 bool is_judged(const Gpu& gpu) { return info_of(gpu.vendor).judged; }
 
+Vendor vendor_with_pci_id(std::optional<uint64_t> id) {
+  for (const VendorInfo& row : all_vendors())
+    if (row.pci_id == id) return row.vendor;
+  return Vendor::other;
+}
+
+bool is_gpu_class(Vendor vendor, uint64_t kind) {
+  return vendor != Vendor::other && (kind == 0x0300 || kind == 0x0302 || kind == 0x0380 ||
+                                     (kind == 0x1200 && vendor == Vendor::amd));
+}
+
 const std::vector<Vendor>& served_vendors() {
   static const std::vector<Vendor> vendors = [] {
     std::vector<Vendor> served;

@@ -44,6 +44,11 @@ const std::vector<BackendInfo>& all_backends();
 const VendorInfo& info_of(Vendor vendor);
 const BackendInfo& info_of(Backend backend);
 
+Vendor vendor_with_pci_id(std::optional<uint64_t> id);
+/// By PCI class and subclass: VGA, 3D and other display controllers, and AMD's processing
+/// accelerators (MI300).
+bool is_gpu_class(Vendor vendor, uint64_t kind);
+
 /// The vendors that some back end serves.
 const std::vector<Vendor>& served_vendors();
 bool serves(Backend backend, Vendor vendor);

@@ -105,9 +105,8 @@ Candidates nvidia_devices(const Host& host, Visibility& seen) {
   Candidates all;
   for (size_t i = 0; i < host.gpus.size(); ++i) {
     const Gpu& gpu = host.gpus[i];
-    if (gpu.vendor != Vendor::nvidia || gpu.excluded) continue;
-    if (gpu.kernel_driver.absent() ||
-        (gpu.kernel_driver.known() && gpu.kernel_driver.value != "nvidia"))
+    if (gpu.vendor != Vendor::nvidia || gpu.excluded || is_out_of_service(host, gpu)) continue;
+    if (!is_windows(host) && !gpu.kernel_driver.unknown() && !gpu.kernel_driver.is("nvidia"))
       continue;
     if (is_kept_back(host, gpu)) continue;
     const int ordinal = static_cast<int>(all.size());
@@ -157,11 +156,21 @@ void apply_override(const Host& host, const RuntimeLimits& limits, VisibleDevice
     device.arch->xnack = '+';
 }
 
+/// On Windows HIP has the GPUs in the driver's order, which only a tool's output shows.
+bool is_in_unknown_order(const Host& host, const Candidates& all) {
+  const auto is_unlike = [&](const Candidate& c) { return c.device.arch != all[0].device.arch; };
+  const auto is_placed = [&](const Candidate& c) {
+    return !host.gpus[c.device.gpu].devices.empty();
+  };
+  return is_windows(host) && !host.pasted && std::ranges::any_of(all, is_unlike) &&
+         !std::ranges::all_of(all, is_placed);
+}
+
 Candidates amd_devices(const Host& host, Visibility& seen) {
   std::vector<std::pair<int, Candidate>> nodes;
   for (size_t i = 0; i < host.gpus.size(); ++i) {
     const Gpu& gpu = host.gpus[i];
-    if (gpu.vendor != Vendor::amd) continue;
+    if (gpu.vendor != Vendor::amd || is_out_of_service(host, gpu)) continue;
     const VisibleDevice whole{.gpu = i, .arch = known_arch(gpu)};
     // With no topology to go by, each GPU is taken as one node, in bus order.
     if (gpu.devices.empty() && host.amd.cpu_nodes.unknown())
@@ -188,7 +197,7 @@ Candidates amd_devices(const Host& host, Visibility& seen) {
     other.device.override_variable = bad->device.override_variable;
     other.device.override_malformed = true;
   }
-  mask_with(host, "ROCR_VISIBLE_DEVICES", Runtime::rocr, devices, seen);
+  if (!is_windows(host)) mask_with(host, "ROCR_VISIBLE_DEVICES", Runtime::rocr, devices, seen);
   std::erase_if(devices, [&](const Candidate& c) {
     const bool unknown = c.device.arch && has(seen.limits.unknown_processors, c.device.arch->gfx) &&
                          c.device.override_variable.empty();
@@ -197,10 +206,13 @@ Candidates amd_devices(const Host& host, Visibility& seen) {
   });
   for (Candidate& candidate : devices)
     if (!seen.limits.uuids_in_hip_mask) candidate.uuid = "";
+  Candidates unmasked = devices;
   const bool has_hip_mask = host.variables.contains("HIP_VISIBLE_DEVICES");
   mask_with(host, has_hip_mask ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", Runtime::hip,
             devices, seen);
-  return devices;
+  if (devices.empty() || !is_in_unknown_order(host, unmasked)) return devices;
+  seen.order_known = false;
+  return unmasked;
 }
 
 Visibility listed_by(Candidates (*list)(const Host&, Visibility&), const Host& host,
@@ -226,8 +238,8 @@ Visibility visible_to_vulkan(const Host& host) {
   Visibility seen;
   const bool has_card = std::ranges::any_of(host.gpus, is_card);
   for (size_t i = 0; i < host.gpus.size(); ++i)
-    if (const Gpu& gpu = host.gpus[i];
-        (has_card ? is_card(gpu) : is_judged(gpu)) && !gpu.kernel_driver.absent())
+    if (const Gpu& gpu = host.gpus[i]; (has_card ? is_card(gpu) : is_judged(gpu)) &&
+                                       !gpu.kernel_driver.absent() && !is_out_of_service(host, gpu))
       seen.devices.push_back(
           {.gpu = i, .arch = known_arch(gpu), .ordinal = static_cast<int>(seen.devices.size())});
   const auto mask = host.variables.find("GGML_VK_VISIBLE_DEVICES");

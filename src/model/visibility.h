@@ -25,8 +25,8 @@ struct Visibility {
   RuntimeLimits limits;
   std::vector<size_t> dropped;  ///< GPUs that the runtime does not know, and so does not list
   std::vector<VisibleDevice> devices;  ///< in the runtime's order; the first is the default
-  /// False where CUDA's "fastest first" order decides between unlike GPUs. `devices` then holds
-  /// every GPU that could be visible.
+  /// False where CUDA's "fastest first" order, or HIP's on Windows, decides between unlike GPUs.
+  /// `devices` then holds every GPU that could be visible.
   bool order_known = true;
   std::string hidden_by;  ///< the variable that left nothing, if one did
 };

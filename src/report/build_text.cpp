@@ -9,7 +9,7 @@ namespace {
 
 void show_library(Page& page, const Library& library, bool in_full) {
   // A paste or the catalog gives architectures, and no file.
-  if (library.size == 0 && !library.path.starts_with('/')) {
+  if (library.size == 0 && !is_absolute(library.path)) {
     page.field("source", library.path + (library.damage.empty() ? "" : "; " + library.damage));
     return;
   }

@@ -57,9 +57,12 @@ void show_gpu(Page& page, const Gpu& gpu, size_t index) {
   if (!gpu.devices.empty() && gpu.devices[0].compute_units)
     parts.push_back(strf("{} compute units{}", gpu.devices[0].compute_units.value_or(0),
                          gpu.devices.size() > 1 ? " each" : ""));
-  if (!gpu.kernel_driver.unknown())
+  if (gpu.driver_version.known())
+    parts.push_back("driver " + gpu.driver_version.value);
+  else if (!gpu.kernel_driver.unknown())
     parts.push_back(gpu.kernel_driver.known() ? "driver " + gpu.kernel_driver.value
                                               : "no driver bound");
+  if (gpu.problem.value != 0) parts.push_back(strf("not working (code {})", gpu.problem.value));
   if (gpu.pcie_atomics.is(false)) parts.emplace_back("no PCIe atomics");
   if (is_judged(gpu) && !gpu.arch.known()) parts.emplace_back("architecture unknown");
   page.field("", join(parts, ", "));
@@ -77,9 +80,23 @@ std::string service_state(const Fact<bool>& running) {
   return running.value ? "is running" : "is not running";
 }
 
-std::string caveat_of(const Visibility& visible) {
+std::string caveat_of(const Visibility& visible, Vendor vendor) {
   if (!visible.hidden_by.empty()) return ", because of " + visible.hidden_by;
-  return visible.order_known ? "" : " at most, fastest first";
+  if (visible.order_known) return "";
+  return vendor == Vendor::nvidia ? " at most, fastest first" : " at most, in an unknown order";
+}
+
+void show_windows_drivers(Page& page, const Host& host) {
+  const Fact<DriverLibrary>& nvcuda = host.nvidia.libcuda;
+  if (host.has_gpu(Vendor::nvidia) && !nvcuda.unknown())
+    page.verbatim("nvidia", nvcuda.known() ? nvcuda.value.path : "nvcuda.dll: not found");
+  if (!host.has_gpu(Vendor::amd)) return;
+  const AmdDriver& amd = host.amd;
+  Strings parts = amd.hip_runtimes;
+  if (parts.empty() && amd.module.installed.is(true))
+    parts.emplace_back("no HIP runtime in System32");
+  if (amd.adrenalin.known()) parts.insert(parts.begin(), "Adrenalin " + amd.adrenalin.value);
+  page.field("amd", join(parts, ", "));
 }
 
 void show_drivers(Page& page, const Host& host) {
@@ -130,7 +147,7 @@ void show_visibility(Page& page, const Host& host) {
                               : ""));
     page.field(std::exchange(label, ""),
                strf("to {}: {}{}", title(backend_of(vendor)),
-                    gpus.empty() ? "none" : join(gpus, ", "), caveat_of(visible)));
+                    gpus.empty() ? "none" : join(gpus, ", "), caveat_of(visible, vendor)));
   }
 }
 
@@ -143,7 +160,7 @@ void show_host(Page& page, const Host& host) {
   if (host.gpus.empty())
     page.field("GPUs", host.gpus_listed.known() ? "none"
                                                 : "unknown: " + to_string(host.gpus_listed.source));
-  if (!host.described) show_drivers(page, host);
+  if (!host.described) (is_windows(host) ? show_windows_drivers : show_drivers)(page, host);
   show_visibility(page, host);
   std::string_view label = "toolkits";
   for (const Toolkit& toolkit : host.toolkits) {

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/node_list.h"
+#include "base/path.h"
 #include "report/credentials.h"
 
 namespace gpuwhy {
@@ -104,7 +105,9 @@ void Secrets::add(std::string_view secret, Kind kind, std::string alias) {
 
 void Secrets::add_home(std::string_view folder) {
   while (folder.ends_with('/')) folder.remove_suffix(1);
-  if (folder.starts_with('/') && folder != "/tmp") add(folder, Kind::home, "~");
+  if (!is_absolute(folder) || folder == "/tmp") return;
+  add(folder, Kind::home, "~");
+  if (!folder.starts_with('/')) add(replace_all(folder, "/", "\\"), Kind::home, "~");
 }
 
 void Secrets::add_user(std::string_view name) { add(name, Kind::user, "USER"); }

@@ -1,8 +1,7 @@
 #include "run/verify.h"
 
-#include <cstring>
-
 #include "base/process.h"
+#include "base/system.h"
 
 namespace gpuwhy {
 namespace {
@@ -74,7 +73,7 @@ class Runner {
       result.fault = Fault::crash;
       const std::string how =
           outcome->signal
-              ? strf("killed by signal {} ({})", outcome->signal, ::strsignal(outcome->signal))
+              ? strf("killed by signal {} ({})", outcome->signal, signal_name(outcome->signal))
               : strf("exited with status {} and no result", outcome->status);
       result.detail = last_line(outcome->err).empty() ? how : how + ": " + last_line(outcome->err);
     } else {

@@ -67,7 +67,7 @@ Result<void> ArchiveTree::add_entry(const TarEntry& entry, Members::Stream& stre
     return fail("more than the limit of {} members", kMostEntries);
   if (entry.path.size() > PATH_MAX || entry.link.size() > PATH_MAX)
     return fail("a path is longer than the limit of {} bytes", PATH_MAX);
-  const std::string path = normalize("/" + entry.path);
+  const std::string path = normalize_within(entry.path);
   if (path == "/") return {};
   const std::string name = base_name(path);
   name_bytes_ += entry.link.size();
@@ -84,7 +84,7 @@ Result<void> ArchiveTree::add_entry(const TarEntry& entry, Members::Stream& stre
 
   Node node{.kind = FileKind::other};
   if (entry.kind == hard_link) {
-    const auto target = entry_at(normalize("/" + entry.link));
+    const auto target = entry_at(normalize_within(entry.link));
     if (!target || target->kind == FileKind::folder)
       return fail("a hard link to {}, which is no file of the archive", entry.link);
     node = *target;
@@ -155,7 +155,7 @@ Result<void> ArchiveTree::add_zip(const SharedSource& zip,
     // Installers write a member that is marked as a link as a plain file, so we do too.
     const TarEntry entry{
         .kind = member.path.ends_with('/') ? TarEntry::Kind::folder : TarEntry::Kind::file,
-        .path = place(normalize("/" + member.path)),
+        .path = place(normalize_within(member.path)),
         .mode = member.mode & 07777,
         .size = member.size};
     if (const auto added = add_entry(entry, stream); !added)

@@ -1,25 +1,12 @@
-#include <dirent.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
-#include <unistd.h>
-
-#include <array>
 #include <cerrno>
-#include <climits>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "tree/tree.h"
 
 namespace gpuwhy {
 namespace {
-
-Result<std::string> link_text(const std::string& path) {
-  std::array<char, PATH_MAX> text;
-  const ssize_t size = ::readlink(path.c_str(), text.data(), text.size());
-  if (size < 0) return fail_errno(errno);
-  return std::string(text.data(), static_cast<size_t>(size));
-}
 
 class FolderTree final : public Tree {
  public:
@@ -28,17 +15,7 @@ class FolderTree final : public Tree {
   bool is_live() const override { return root_.empty(); }
 
   Result<FileInfo> stat(const std::string& path) const override {
-    GPUWHY_TRY(outer, locate(path));
-    struct stat info{};
-    if (::stat(outer.c_str(), &info) != 0) return fail_errno(errno);
-    const FileKind kind = S_ISREG(info.st_mode)   ? FileKind::file
-                          : S_ISDIR(info.st_mode) ? FileKind::folder
-                                                  : FileKind::other;
-    return FileInfo{kind,
-                    static_cast<uint64_t>(info.st_size),
-                    {info.st_dev, info.st_ino},
-                    info.st_mode & 07777,
-                    info.st_gid};
+    return locate(path).and_then(file_info);
   }
 
   Result<std::unique_ptr<ByteSource>> open(const std::string& path) const override {
@@ -52,43 +29,19 @@ class FolderTree final : public Tree {
 
   Result<Strings> list(const std::string& path) const override {
     GPUWHY_TRY(outer, locate(path));
-    DIR* folder = ::opendir(outer.c_str());
-    if (!folder) return fail_errno(errno);
-    Strings names;
-    while (const dirent* entry = ::readdir(folder))
-      if (!one_of(entry->d_name, {".", ".."})) names.emplace_back(entry->d_name);
-    ::closedir(folder);
+    GPUWHY_TRY(names, names_in(outer));
     std::ranges::sort(names, natural_less);
-    return names;
+    return std::move(names);
   }
 
   Result<void> may_use(const std::string& path) const override {
     GPUWHY_TRY(outer, locate(path));
     // In a capture a plain file stands for the node, and may well have been made read-only.
-    if (::access(outer.c_str(), is_file(path) ? R_OK : R_OK | W_OK) != 0) return fail_errno(errno);
-    return {};
+    return may_open(outer, !is_file(path));
   }
 
   std::vector<uint32_t> users_let_in(const std::string& path) const override {
-    struct Entry {
-      uint16_t tag;
-      uint16_t rights;
-      uint32_t id;
-    };
-    constexpr uint16_t kNamedUser = 2;
-    constexpr uint16_t kReadWrite = 6;
-    std::vector<uint32_t> users;
-    struct stat info{};
-    if (!is_live() || ::stat(path.c_str(), &info) != 0) return users;
-    if (info.st_uid != 0) users.push_back(info.st_uid);
-    std::string list(4096, '\0');
-    list.resize(static_cast<size_t>(std::max<ssize_t>(
-        0, ::getxattr(path.c_str(), "system.posix_acl_access", list.data(), list.size()))));
-    for (size_t at = sizeof(uint32_t); const auto entry = peek<Entry>(list, at);
-         at += sizeof(Entry))
-      if (entry->tag == kNamedUser && (entry->rights & kReadWrite) == kReadWrite)
-        users.push_back(entry->id);
-    return users;
+    return is_live() ? users_of(path) : std::vector<uint32_t>();
   }
 
   Result<std::string> read_link(const std::string& path) const override {
@@ -98,10 +51,16 @@ class FolderTree final : public Tree {
 
   /// Follows links one step at a time, so that absolute targets and `..` stay within the root.
   Result<std::string> real_path(const std::string& path) const override {
-    if (contains(path, std::string_view("\0", 1))) return fail_errno(ENOENT);
-    Strings pending = words(path, "/");
-    std::ranges::reverse(pending);
+    if (contains(path, std::string_view("\0", 1)) || is_foreign(path)) return fail_errno(ENOENT);
+    Strings pending;
     std::string resolved = "/";
+    const auto follow = [&](std::string_view more) {
+      const std::string_view root = kOnWindows && is_live() ? root_of(more) : "";
+      if (!root.empty() || more.starts_with('/')) resolved = root.empty() ? "/" : root;
+      const Strings parts = words(more.substr(root.size()), "/");
+      pending.insert(pending.end(), parts.rbegin(), parts.rend());
+    };
+    follow(path);
     for (int links = 0; !pending.empty();) {
       const std::string part = std::move(pending.back());
       pending.pop_back();
@@ -115,16 +74,23 @@ class FolderTree final : public Tree {
         continue;
       }
       if (++links > kMostLinks) return fail_errno(ELOOP);
-      if (target->starts_with('/')) resolved.resize(1);
-      const Strings parts = words(*target, "/");
-      pending.insert(pending.end(), parts.rbegin(), parts.rend());
+      if (is_foreign(*target)) return fail_errno(ENOENT);
+      follow(*target);
     }
     return resolved;
   }
 
  private:
+  /// Windows would take a Linux path to be on the current drive, and would let a backslash or a
+  /// drive lead out of the root.
+  bool is_foreign(const std::string& path) const {
+    if (!kOnWindows) return false;
+    return is_live() ? root_of(path) == "/" : path.find_first_of("\\:") != std::string::npos;
+  }
+
   /// The path on this machine.
   Result<std::string> locate(const std::string& path) const {
+    if (is_foreign(path)) return fail_errno(ENOENT);
     if (is_live()) return path;
     GPUWHY_TRY(inner, real_path(path));
     return root_ + inner;

@@ -1,6 +1,7 @@
 #include "tree/members.h"
 
 #include "base/parallel.h"
+#include "base/system.h"
 #include "base/temporary.h"
 #include "formats/zip.h"
 
@@ -67,8 +68,8 @@ Result<std::unique_ptr<ByteSource>> copy_to_file(Members::Stream& stream, uint64
     });
     GPUWHY_CHECK(outcomes[0]);
     if (!outcomes[1])
-      return fail("cannot write a temporary file: {}; set TMPDIR to another folder",
-                  outcomes[1].error().message);
+      return fail("cannot write a temporary file: {}; set {} to another folder",
+                  outcomes[1].error().message, kOnWindows ? "TMP" : "TMPDIR");
     std::swap(blocks[0], blocks[1]);
   }
   GPUWHY_CHECK(check_crc(stream, crc));

@@ -61,12 +61,12 @@ Strings Tree::walk(const std::string& folder, int depth, UnreadList& unread) con
 }
 
 std::string Tree::tidy(const std::string& path) const {
-  if (!contains(path, "/..")) return normalize(path);
+  const auto plainly = is_live() ? normalize : normalize_within;
+  if (!contains(path, "/..")) return plainly(path);
   const auto meant = stat(parent_of(path));
-  const auto plain = stat(parent_of(normalize(path)));
-  if (!meant || (plain && plain->id == meant->id)) return normalize(path);
-  return normalize(
-      path_join(real_path(parent_of(path)).value_or(parent_of(path)), base_name(path)));
+  const auto plain = stat(parent_of(plainly(path)));
+  if (!meant || (plain && plain->id == meant->id)) return plainly(path);
+  return plainly(path_join(real_path(parent_of(path)).value_or(parent_of(path)), base_name(path)));
 }
 
 }  // namespace gpuwhy

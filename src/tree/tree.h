@@ -4,22 +4,13 @@
 #include <memory>
 
 #include "base/bytes.h"
+#include "base/file_system.h"
 #include "base/text.h"
 
 namespace gpuwhy {
 
 inline constexpr size_t kLargestText = size_t{64} << 20;
 inline constexpr int kMostLinks = 40;  // in one path, as in Linux
-
-enum class FileKind : uint8_t { file, folder, link, other };
-
-struct FileInfo {
-  FileKind kind = FileKind::other;
-  uint64_t size = 0;
-  std::pair<uint64_t, uint64_t> id;  ///< equal for two names of one file
-  uint32_t mode = 0;
-  uint32_t group = 0;
-};
 
 /// What is there and could not be read, as opposed to what is not there.
 struct Unread {
@@ -75,7 +66,8 @@ class Tree {
   std::string tidy(const std::string& path) const;
 };
 
-/// A folder of this machine as the root of a tree; "/" gives the live machine.
+/// A folder of this machine as the root of a tree; "/" gives the live machine. On Windows
+/// that has only paths with a drive or a share, so a Linux path names nothing in it.
 std::unique_ptr<Tree> open_folder_tree(const std::string& root);
 
 }  // namespace gpuwhy

@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 #include "base/path.h"
-#include "base/process.h"
+#include "base/system.h"
 #include "base/temporary.h"
 #include "base/version.h"
 
@@ -44,27 +44,6 @@ TEST(Escape, KeepsControlCodesFromTheTerminal) {
   EXPECT_EQ(printable("a\x1b[2J\n\xff\xc2\x9b é"), R"(a\x1b[2J\x0a\xff\xc2\x9b é)");
 }
 
-TEST(Escape, ARealShellGetsTheWordBack) {
-  for (const std::string word :
-       {"plain", "", "a b", "it's", "$(x) `y` *;~", "torch[a,b]>=2", "line\nbreak\\n'\xff", "=x"}) {
-    const auto outcome =
-        run_command({.arguments = {"bash", "-c", "printf '[%s]' " + shell_word(word)}});
-    EXPECT_EQ(outcome.value().out, "[" + word + "]");
-  }
-}
-
-TEST(Process, ReportsStatusSignalAndTimeLimit) {
-  EXPECT_EQ(run_command({.arguments = {"sh", "-c", "exit 7"}})->status, 7);
-  EXPECT_EQ(run_command({.arguments = {"sh", "-c", "kill -TERM $$"}})->signal, 15);
-  EXPECT_TRUE(
-      run_command({.arguments = {"sh", "-c", "yes"}, .time_limit = std::chrono::milliseconds(30)})
-          ->timed_out);
-  for (const char* missing : {"/no/such/program", "no-such-program"}) {
-    const auto outcome = run_command({.arguments = {missing}});
-    EXPECT_TRUE(!outcome && outcome.error().not_found()) << missing;
-  }
-}
-
 TEST(Text, SortsNumbersByValue) {
   Strings names{"card10", "card2", "card", "card02x"};
   std::ranges::sort(names, natural_less);
@@ -77,6 +56,36 @@ TEST(Path, KnowsFoldersAndLibraryNames) {
   EXPECT_FALSE(is_under("/usr/lib64/x", "/usr/lib"));
   EXPECT_TRUE(is_library_name("libz.so.1.2"));
   EXPECT_FALSE(is_library_name("libz.so.1.hmac"));
+}
+
+TEST(Path, StopsAtADrive) {
+  EXPECT_TRUE(is_absolute("C:/Users"));
+  for (const char* relative : {"", "C:", "C:x", "oci:/x", "a/b"})
+    EXPECT_FALSE(is_absolute(relative)) << relative;
+  EXPECT_EQ(path_join("D:/work", "C:/x"), "C:/x");
+  EXPECT_EQ(parent_of("C:/Users"), "C:/");
+  EXPECT_EQ(parent_of("C:/"), "C:/");
+  EXPECT_TRUE(is_root("C:/") && is_root("/") && !is_root("C:/Users") && !is_root(""));
+  EXPECT_EQ(normalize("C:/a/../../b//c/."), "C:/b/c");
+  EXPECT_TRUE(is_under("C:/WINDOWS/system32/x.dll", "C:/Windows/System32"));
+  EXPECT_FALSE(is_under("/USR/lib/x", "/usr/lib"));
+}
+
+TEST(Path, HasSharesOnlyOnWindowsAndNeverInAnArchive) {
+  EXPECT_EQ(normalize("//server/share/a/../../b"), kOnWindows ? "//server/share/b" : "/server/b");
+  EXPECT_EQ(parent_of("//server/share/x"), "//server/share");
+  EXPECT_EQ(parent_of("//server/share"), kOnWindows ? "//server/share" : "//server");
+  EXPECT_EQ(normalize("//server/share/"), kOnWindows ? "//server/share" : "/server/share");
+  EXPECT_EQ(normalize_within("//usr/lib/../../../x"), "/x");
+  EXPECT_EQ(normalize_within("C:/x"), "/C:/x");
+}
+
+TEST(Path, IsRespeltFromWindows) {
+  EXPECT_EQ(from_windows(R"(c:\Users\me)"), "C:/Users/me");
+  EXPECT_EQ(from_windows(R"(\\?\C:\long)"), "C:/long");
+  EXPECT_EQ(from_windows(R"(\\?\UNC\server\share\x)"), "//server/share/x");
+  EXPECT_EQ(from_windows(R"(.\venv)"), "./venv");
+  EXPECT_EQ(typed_path(R"(a\b)"), kOnWindows ? "a/b" : R"(a\b)");
 }
 
 TEST(FileSource, SaysSoIfTheFileShrinks) {

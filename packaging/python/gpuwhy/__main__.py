@@ -7,6 +7,7 @@ import csv
 import os
 import re
 import signal
+import subprocess
 import sys
 
 
@@ -20,22 +21,29 @@ def installed_program() -> str:
             with open(record, encoding="utf-8") as lines:
                 places += [row[0] for row in csv.reader(lines) if row]
     # `pip install --target` moves bin/ here after it has written RECORD.
-    for place in [os.path.join("bin", "gpuwhy"), *places]:
+    for place in ["bin/gpuwhy", "bin/gpuwhy.exe", *places]:
         path = os.path.join(site, place)
-        if path.endswith("/bin/gpuwhy") and os.path.isfile(path):
+        if re.search(r"(/bin/gpuwhy|\bgpuwhy\.exe)$", path) and os.path.isfile(path):
             return path
     raise FileNotFoundError("it is missing from " + site + "; install gpuwhy again")
 
 
-def main() -> int:
+def become(program: str, variables: "dict[str, str]") -> int:
+    if sys.platform == "win32":  # its exec would return to the shell at once
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        return subprocess.call([program, *sys.argv[1:]], env=variables)
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    os.execve(program, ["gpuwhy", *sys.argv[1:]], variables)
+
+
+def main() -> int:
     # The program knows an interpreter by its usual names. Any other is found from its prefix.
     is_usual = re.search(r"/python[0-9.t]*$", sys.executable or "")
     variables = dict(os.environ, GPUWHY_PYTHON=sys.executable if is_usual else sys.prefix)
     try:
-        os.execve(installed_program(), ["gpuwhy", *sys.argv[1:]], variables)
+        return become(installed_program(), variables)
     except OSError as error:
         print("gpuwhy: cannot start the program:", error, file=sys.stderr)
     return 2

@@ -58,7 +58,7 @@ std::vector<Build> read_container(const SurveyOptions& outside, const Tree& root
   SurveyOptions options{root,
                         outside.catalog,
                         config.variables,
-                        normalize("/" + config.working_folder),
+                        normalize_within(config.working_folder),
                         outside.detail,
                         config.cpu.empty() ? outside.cpu : config.cpu};
   // These are what container engines supply where the image does not.

@@ -1,9 +1,9 @@
 #include "gather/archive/download.h"
 
-#include <unistd.h>
-
+#include "base/file_system.h"
 #include "base/process.h"
 #include "base/progress.h"
+#include "base/system.h"
 
 namespace gpuwhy {
 namespace {
@@ -50,15 +50,15 @@ std::string without_secrets(std::string_view url) {
 
 Result<std::unique_ptr<ByteSource>> download(const std::string& url) {
   GPUWHY_TRY(file, temporary_file());
-  const auto done =
-      run_tool({"curl", "--fail", "--location", "--globoff", "--proto-redir", "=http,https",
-                "--show-error", Progress::on_terminal() ? "--progress-bar" : "--silent", "--output",
-                strf("/proc/{}/fd/{}", ::getpid(), file.get()), "--url", url});
+  const std::string path = strf("/proc/{}/fd/{}", own_pid(), file.get());
+  const auto done = run_tool(
+      {"curl", "--fail", "--location", "--globoff", "--proto-redir", "=http,https", "--show-error",
+       Progress::on_terminal() ? "--progress-bar" : "--silent", "--output", path, "--url", url});
   if (!done && done.error().not_found())
     return fail("reading a URL needs curl, which is not on PATH");
   if (!done) return Failure(done.error());
-  const auto size = static_cast<uint64_t>(::lseek(file.get(), 0, SEEK_END));
-  return file_source(std::move(file), size);
+  GPUWHY_TRY(info, file_info(path));
+  return file_source(std::move(file), info.size);
 }
 
 bool is_image_reference(std::string_view word) {

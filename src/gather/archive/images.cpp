@@ -1,5 +1,6 @@
 #include "gather/archive/images.h"
 
+#include "base/system.h"
 #include "gather/archive/container.h"
 #include "gather/archive/forecast.h"
 #include "gather/archive/image_layout.h"
@@ -51,6 +52,8 @@ Result<Builds> read_image_folder(const SurveyOptions& options, const std::string
   const auto folder = open_folder_tree(path);
   if (is_image_layout(*folder, "/")) return read_layout(options, *folder, true, target, tag);
   if (!tag.empty()) return fail("it is no OCI layout, so it has no tags");
+  // Its links and the case of its names would not be as on Linux.
+  if (kOnWindows) return not_on_windows("reading an unpacked image", "name its archive");
   if (!is_bundle(*folder, "")) return read_container(options, *folder, {}, target);
   GPUWHY_TRY(config, read_config(*folder, "/config.json"));
   GPUWHY_TRY(root, folder->real_path("/rootfs"));

@@ -31,18 +31,9 @@ PciDevice read_device(const Tree& tree, const std::string& folder, const std::st
   return pci;
 }
 
-Vendor vendor_of(const PciDevice& pci) {
-  for (const VendorInfo& row : all_vendors())
-    if (row.pci_id == pci.vendor) return row.vendor;
-  return Vendor::other;
-}
+Vendor vendor_of(const PciDevice& pci) { return vendor_with_pci_id(pci.vendor); }
 
-/// VGA, 3D and other display controllers, and AMD's processing accelerators (MI300).
-bool is_gpu(const PciDevice& pci) {
-  const uint64_t kind = pci.kind.value_or(0);
-  return vendor_of(pci) != Vendor::other && (kind == 0x0300 || kind == 0x0302 || kind == 0x0380 ||
-                                             (kind == 0x1200 && vendor_of(pci) == Vendor::amd));
-}
+bool is_gpu(const PciDevice& pci) { return is_gpu_class(vendor_of(pci), pci.kind.value_or(0)); }
 
 bool is_nvswitch(const PciDevice& pci) {
   // Old chipsets by NVIDIA have bridges of this class too.

@@ -1,8 +1,7 @@
 // The device nodes that the GPUs need, and whether this user may open them.
-#include <unistd.h>
-
 #include <cerrno>
 
+#include "base/system.h"
 #include "gather/host/accounts.h"
 #include "gather/host/parts.h"
 #include "model/vendors.h"
@@ -27,7 +26,7 @@ DeviceNode read_node(const Tree& tree, const std::string& path) {
   const auto group = find_group(tree, std::to_string(info->group));
   node.group = group ? group->name : std::to_string(info->group);
   for (const uint32_t user : tree.users_let_in(path)) node.users.push_back(std::to_string(user));
-  if (const auto user = find_user(tree, std::to_string(::geteuid()));
+  if (const auto user = find_user(tree, std::to_string(own_user().value_or(0)));
       user && group && node.access == Access::denied && tree.is_live())
     node.joined_later = has(group->members, user->name);
   return node;

@@ -1,7 +1,6 @@
 // NVIDIA's kernel modules, their view of the GPUs, and the libraries that go with them.
-#include <unistd.h>
-
 #include "base/path.h"
+#include "base/system.h"
 #include "base/version.h"
 #include "gather/host/parts.h"
 #include "gather/loader/driver_library.h"
@@ -25,7 +24,7 @@ void read_modules(const Tree& tree, Host& host) {
     driver.module.version.set(version, path);
     driver.open_module.set(contains(banner, "Open Kernel Module"), path);
   }
-  if (tree.is_live() && ::geteuid() == 0) driver.can_create_nodes.set(true, "running as root");
+  if (tree.is_live() && own_user() == 0U) driver.can_create_nodes.set(true, "running as root");
   if (captured(tree, "/usr/bin"))
     driver.can_create_nodes.fill(tree.exists("/usr/bin/nvidia-modprobe"),
                                  "/usr/bin/nvidia-modprobe");

@@ -1,9 +1,11 @@
 #include "gather/host/probe.h"
 
+#include "base/system.h"
 #include "catalog/gpu_names.h"
 #include "catalog/typed_gpus.h"
 #include "formats/symbols.h"
 #include "gather/host/parts.h"
+#include "gather/host/windows_host.h"
 #include "gather/loader/vulkan.h"
 #include "gather/toolkits/parts.h"
 #include "gather/toolkits/toolkits.h"
@@ -22,6 +24,11 @@ bool needs_nvidia_smi(const Host& host, AskTool ask) {
   });
 }
 
+void sort_by_address(Host& host) {
+  std::ranges::stable_sort(host.gpus, {},
+                           [](const Gpu& gpu) { return std::pair(gpu.pci.size(), gpu.pci); });
+}
+
 }  // namespace
 
 Gpu& gpu_at(Host& host, Vendor vendor, const std::string& pci) {
@@ -31,7 +38,10 @@ Gpu& gpu_at(Host& host, Vendor vendor, const std::string& pci) {
 }
 
 std::string machine_id(const Tree& tree) {
-  const std::string name = tree.text("/proc/sys/kernel/hostname") + tree.text("/etc/machine-id");
+  std::string name = tree.text("/proc/sys/kernel/hostname") + tree.text("/etc/machine-id");
+  if constexpr (kOnWindows) {
+    if (tree.is_live()) name = windows_computer_name() + windows_machine_guid();
+  }
   return name.empty() ? "" : strf("{:08x}", gnu_hash(name));
 }
 
@@ -41,6 +51,13 @@ Host probe_host(const Tree& tree, const StringMap& variables, const Catalog& cat
   host.machine_id = machine_id(tree);
   for (const auto& [name, value] : variables)
     if (is_device_variable(name)) host.variables[name] = value;
+  if constexpr (kOnWindows) {
+    host.name = windows_computer_name();
+    read_windows_host(ask_windows(), host);
+    complete_from_catalog(catalog, host);
+    sort_by_address(host);
+    return host;
+  }
   const StringMap own = tree.is_live() ? variables : StringMap();
   take_scheduler_name(host, own);
 
@@ -56,8 +73,7 @@ Host probe_host(const Tree& tree, const StringMap& variables, const Catalog& cat
     complete_from_catalog(catalog, host);
   }
   if (tree.is_live()) ask_fabric_state(host);
-  std::ranges::stable_sort(host.gpus, {},
-                           [](const Gpu& gpu) { return std::pair(gpu.pci.size(), gpu.pci); });
+  sort_by_address(host);
   read_device_nodes(tree, host);
   host.toolkits = find_toolkits(tree, own);
   if (ask == AskTool::for_everything) {

@@ -10,7 +10,8 @@ namespace gpuwhy {
 /// What a caller needs badly enough to wait for nvidia-smi, if files did not give it.
 enum class AskTool { for_verdict, for_everything };
 
-/// `variables` is a whole environment; only those that bear on GPUs are kept.
+/// `variables` is a whole environment; only those that bear on GPUs are kept. The Windows build
+/// reads only the machine that it runs on.
 Host probe_host(const Tree& tree, const StringMap& variables, const Catalog& catalog, AskTool ask);
 
 /// A machine with these GPUs ("4090", "A100,A100") and everything else in order.

@@ -1,7 +1,6 @@
 // A running process, from /proc. See proc(5) and the kernel's drm-usage-stats.
-#include <unistd.h>
-
 #include "base/path.h"
+#include "base/system.h"
 #include "gather/host/accounts.h"
 #include "gather/host/probe.h"
 #include "gather/launch/start.h"
@@ -56,7 +55,7 @@ std::vector<int> family_of(const Tree& tree, int pid) {
   constexpr size_t kMostInFamily = 256;
   std::multimap<uint64_t, int> children;
   for (const int other : all_processes(tree))
-    if (other != ::getpid()) children.emplace(stat_field(tree, other, kParent), other);
+    if (other != own_pid()) children.emplace(stat_field(tree, other, kParent), other);
   std::vector<int> family{pid};
   for (size_t i = 0; i < family.size(); ++i)
     for (auto [child, end] = children.equal_range(static_cast<uint64_t>(family[i]));

@@ -1,7 +1,5 @@
 #include "gather/loader/system.h"
 
-#include <sys/utsname.h>
-
 #include "base/path.h"
 #include "base/version.h"
 
@@ -165,12 +163,6 @@ std::string LoaderSystem::expand(std::string_view path, std::string_view origin)
     path.remove_prefix(length);
   }
   return out;
-}
-
-std::string own_cpu() {
-  utsname names{};
-  ::uname(&names);
-  return names.machine;
 }
 
 }  // namespace gpuwhy

@@ -1,6 +1,7 @@
 // What a root's C library adds to every search: its cache, default folders and CPU subfolders.
 #pragma once
 
+#include "base/system.h"
 #include "formats/loader_cache.h"
 #include "gather/loader/objects.h"
 
@@ -45,8 +46,5 @@ class LoaderSystem {
   std::string cache_damage_;
   mutable std::map<std::string, Strings> variants_;
 };
-
-/// The CPU that gpuwhy itself runs on.
-std::string own_cpu();
 
 }  // namespace gpuwhy

@@ -96,7 +96,7 @@ Environment from_prefix(const Tree& tree, const std::string& prefix, const std::
   const std::string& version = python.version.value;
 
   for (const std::string& folder : words(lookup(variables, "PYTHONPATH"), ":"))
-    if (folder.starts_with('/') && tree.is_folder(folder))
+    if (is_absolute(folder) && tree.is_folder(folder))
       add_once(python.search_path, tree.tidy(folder));
   Strings folders = is_venv ? site_folders(tree, prefix, version, false) : Strings();
   const Strings stranded = is_venv ? stranded_folders(tree, prefix, folders) : Strings();
@@ -133,7 +133,7 @@ std::string behind_pyenv_shim(const Tree& tree, const std::string& shim, const S
                               std::string folder) {
   const std::string root = parent_of(parent_of(shim));
   std::string chosen = lookup(variables, "PYENV_VERSION");
-  for (; chosen.empty() && folder != "/" && folder != "."; folder = parent_of(folder))
+  for (; chosen.empty() && !is_root(folder) && folder != "."; folder = parent_of(folder))
     chosen = tree.text(folder + "/.python-version");
   if (chosen.empty()) chosen = tree.text(root + "/version");
   for (const std::string& name : words(chosen, ": \t\r\n")) {
@@ -161,7 +161,7 @@ Environment from_site_folder(const Tree& tree, const std::string& path,
                              const StringMap& variables) {
   const std::string version_folder = parent_of(path);
   const std::string prefix = parent_of(parent_of(version_folder));
-  if (version_folder != "/" && is_prefix(tree, prefix)) {
+  if (!is_root(version_folder) && is_prefix(tree, prefix)) {
     Environment whole = from_prefix(tree, prefix, executable_in(tree, prefix), variables);
     if (has(whole.python.search_path, path)) return whole;
   }
@@ -188,7 +188,7 @@ bool is_own_tool_environment(const Tree& tree, const std::string& prefix) {
 std::string beneath_overlay(const Tree& tree, const std::string& prefix) {
   const std::string base =
       lookup(parse_pairs(tree.text(prefix + "/pyvenv.cfg"), '='), "extends-environment");
-  return base.starts_with('/') && is_prefix(tree, base) ? tree.tidy(base) : "";
+  return is_absolute(base) && is_prefix(tree, base) ? tree.tidy(base) : "";
 }
 
 }  // namespace

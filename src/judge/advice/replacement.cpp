@@ -202,7 +202,7 @@ int newest_cuda_for(const Catalog& catalog, const Host& host) {
     });
     // With no driver known, the older is right on more machines.
     const bool runs = driver.known() ? Version(driver.value).part(0) >=
-                                           Version(catalog.driver_for_cuda(cuda)).part(0)
+                                           Version(catalog.driver_for_cuda(cuda, host)).part(0)
                                      : major == 12;
     if (host.has_gpu(Vendor::nvidia) && runs && !dropped) return major;
   }

@@ -69,7 +69,7 @@ Lean masks_first_gpu(const Case& c) {
 Lean driver_is_old(const Case& c) {
   const Fact<std::string>& driver = c.host.nvidia.module.version;
   return likely_if(
-      driver.known() && Version(driver.value) < Version(c.catalog.driver_for_cuda("12")),
+      driver.known() && Version(driver.value) < Version(c.catalog.driver_for_cuda("12", c.host)),
       "the driver is " + driver.value, driver.source);
 }
 

@@ -38,7 +38,9 @@ std::optional<Obstacle> obstacle_from(const Finding& finding, const Case& c) {
   using Kind = Obstacle::Kind;
   const Arch& arch = c.gpu->arch.value;
   if (finding.code == Code::driver_too_old || finding.code == Code::ptx_too_new) {
-    const std::string needed = Version(driver_needed(c.catalog, c.package, arch)).head(1);
+    const std::string exact = driver_needed(c.catalog, c.package, arch, c.host);
+    // On Windows the first drivers of a branch may not do.
+    const std::string needed = is_windows(c.host) ? exact : Version(exact).head(1);
     const auto last = c.catalog.last_driver_branch_for(arch);
     if (last && *last < Version(needed).part(0))
       return Obstacle{Kind::gpu,
@@ -113,6 +115,7 @@ Machine machine_for(const Catalog& catalog, const Host& host, const std::string&
                   .python = python};
   Host& ideal = machine.host;
   ideal.gpus_listed.set(true, host.gpus_listed.source);
+  ideal.system.os = host.system.os;
   ideal.system.glibc = host.system.glibc;
   ideal.nvidia.module.version = host.nvidia.module.version;
 
@@ -135,6 +138,9 @@ Machine machine_for(const Catalog& catalog, const Host& host, const std::string&
                             .arch = gpu.arch,
                             .integrated = gpu.integrated,
                             .devices = {{.index = static_cast<int>(ideal.gpus.size())}}});
+    else if (gpu.vendor == Vendor::amd && best->vendor == Vendor::amd &&
+             !visible_devices(host, Vendor::amd).order_known && is_windows(host))
+      add_once(machine.notes, how_to_select_on_windows(*best));
     else if (gpu.vendor == Vendor::amd && best->vendor == Vendor::amd &&
              !card_indexes(host).empty())
       machine.env[numbering_may_shift(catalog, host) ? "ROCR_VISIBLE_DEVICES"

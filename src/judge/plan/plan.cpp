@@ -48,7 +48,8 @@ std::string driver_to_ask_for(const Catalog& catalog, const Selection& selection
   for (const Choice& choice : selection.choices) {
     const Build build = build_of(catalog, *choice.pick.release);
     for (const Gpu& gpu : machine.host.gpus)
-      if (std::string needed = driver_needed(catalog, build.packages[0], gpu.arch.value);
+      if (std::string needed =
+              driver_needed(catalog, build.packages[0], gpu.arch.value, machine.host);
           choice.pick.release->backend == Backend::cuda && Version(needed) > Version(newest))
         newest = std::move(needed);
   }

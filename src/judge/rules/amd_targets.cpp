@@ -13,10 +13,11 @@ bool has_all_code(const Case& c, const Arch& arch) {
          !gap_in_compute_libraries(c, arch);
 }
 
-/// The best that the package has code for, or else the last.
+/// The best that the package has code for, or else the last. On Windows no GPU can pass for
+/// another.
 std::optional<Arch> sibling_of(const Case& c, const Arch& arch) {
   const AmdTarget* target = c.catalog.amd_target(arch);
-  if (!target || target->stand_ins.empty()) return std::nullopt;
+  if (!target || target->stand_ins.empty() || is_windows(c.host)) return std::nullopt;
   for (const Arch& sibling : target->stand_ins)
     if (coverage_of(c.package, sibling).served() && has_all_code(c, sibling)) return sibling;
   return target->stand_ins.back();
@@ -44,6 +45,8 @@ const VisibleDevice* usable_card(const Case& c) {
 }
 
 Remedy select_card(const Case& c, const VisibleDevice& card) {
+  if (is_windows(c.host) && !c.visible.order_known)
+    return steps(how_to_select_on_windows(c.host.gpus[card.gpu]));
   const std::string text = "Select " + describe(c.host.gpus[card.gpu]) + ".";
   const bool has_mask = std::ranges::any_of(
       c.host.variables, [](const auto& entry) { return entry.first.ends_with("VISIBLE_DEVICES"); });
@@ -83,11 +86,18 @@ Answer igpu_by_symptom(const Case& c) {
 Answer igpu_selected(const Case& c) {
   if (!c.on(Vendor::amd)) return inapplicable();
   if (c.symptom && !c.has_files()) return igpu_by_symptom(c);
-  if (!c.device || c.device != c.visible.devices.data() || !c.gpu->integrated.is(true))
+  const bool may_be_first = is_windows(c.host) && !c.visible.order_known;
+  if (!c.device || (c.device != c.visible.devices.data() && !may_be_first) ||
+      !c.gpu->integrated.is(true))
     return refuted();
   const auto gap = find_code_gap(c);
   const VisibleDevice* card = gap ? usable_card(c) : nullptr;
   if (!gap || !card) return refuted();
+  if (may_be_first)
+    return suspected({.message = strf("work may go to the integrated {}, which {} has no code for",
+                                      describe(*c.gpu), c.package.installed_as()),
+                      .evidence = {c.gpu_evidence(), gap->built_for},
+                      .remedy = select_card(c, *card)});
   const Fact<int>& topology = c.host.amd.cpu_nodes;
   return holds({.message = strf("work would go to the integrated {}, which {} has no code for",
                                 describe(*c.gpu), c.package.installed_as()),
@@ -144,7 +154,7 @@ Answer override_by_symptom(const Case& c, const Arch& sibling, Finding finding) 
 
 Answer override_needed(const Case& c) {
   const auto arch = c.arch();
-  if (!c.on(Vendor::amd)) return c.gpu ? refuted() : inapplicable();
+  if (!c.on(Vendor::amd) || is_windows(c.host)) return c.gpu ? refuted() : inapplicable();
   // An override that is already set may name the wrong sibling, or not reach the program.
   if (!arch || !c.gpu->arch.known())
     return c.backend_supposed() && c.gpu_supposed ? refuted() : unknown();

@@ -221,6 +221,9 @@ Answer nodes_unknown(const Case& c) {
 
 Answer device_permission(const Case& c) {
   if (!c.serves_gpu()) return without_own_gpu(c);
+  // Windows lets every user open a GPU that has started.
+  if (is_windows(c.host) && !c.host.described)
+    return c.device || is_masked(c) ? refuted() : inapplicable();
   if (auto finding = kept_out_by_unit(c)) return holds(std::move(*finding));
   // A Jetson's nodes differ with each release of its system software, and are not read.
   if (c.host.described || (c.host.system.jetson.known() && c.device)) return assumed();

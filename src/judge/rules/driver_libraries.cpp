@@ -4,6 +4,7 @@
 #include "judge/container_runtime.h"
 #include "judge/rules/load_failures.h"
 #include "judge/rules/rules.h"
+#include "judge/rules/windows_driver.h"
 
 namespace gpuwhy {
 namespace {
@@ -174,7 +175,7 @@ Findings mismatches(const Case& c) {
   const Fact<DriverLibrary> libcuda = c.libcuda();
   // Neither Windows' libraries nor a Jetson's are numbered like a kernel module.
   if (libcuda.known() && libcuda.value.kind != DriverKind::stub && !system.wsl.is(true) &&
-      !system.jetson.known()) {
+      !is_windows(c.host) && !system.jetson.known()) {
     auto finding = other_libcuda(c, libcuda);
     if (!finding) finding = other_nvml(c);
     if (finding) found.push_back(std::move(*finding));
@@ -220,6 +221,7 @@ Answer libcuda_missing(const Case& c) {
   if (!c.on_own_vendor()) return without_own_gpu(c);
   if (c.on(Vendor::amd)) return inapplicable();  // ROCm's runtime is among what the package loads
   if (!c.on(Vendor::nvidia)) return unknown();
+  if (is_windows(c.host)) return nvcuda_missing(c);
   const Fact<DriverLibrary> libcuda = c.libcuda();
   if (libcuda.known() && c.package.demands.needs_nvml && c.host.nvidia.libnvml.absent())
     return holds(
@@ -260,7 +262,7 @@ Rules driver_library_rules() {
        library_mismatch},
       {{Code::driver_library_missing, Severity::error,
         "The kernel module is loaded, but libcuda.so.1 is not installed. Some distributions "
-        "package it apart from the display driver.",
+        "package it apart from the display driver. On Windows it is nvcuda.dll, in System32.",
         "Install the driver's compute libraries."},
        libcuda_missing,
        Duty::required},

@@ -18,11 +18,12 @@ bool older_than(const std::string& driver, const std::string& needed) {
 Remedy upgrade_or_replace(const Case& c, std::string needed) {
   // A driver that takes the build's CUDA may still be too old for its PTX, or for the GPU.
   if (c.gpu->arch.known())
-    if (const Version all(driver_needed(c.catalog, c.package, c.gpu->arch.value));
+    if (const Version all(driver_needed(c.catalog, c.package, c.gpu->arch.value, c.host));
         all.part(0) > Version(needed).part(0))
       needed = all.head(1);
   const int last = c.catalog.last_driver_branch_for(c.gpu->arch.value).value_or(INT32_MAX);
-  const bool takes_12 = !older_than(c.driver_version().value, c.catalog.driver_for_cuda("12"));
+  const bool takes_12 =
+      !older_than(c.driver_version().value, c.catalog.driver_for_cuda("12", c.host));
   const SoftwareRow* row = c.row();
   if (row && !row->for_cuda_12.empty() && takes_12 && c.coverage().served() &&
       Version(c.package.runtime_version.value).part(0) > 12)
@@ -59,7 +60,7 @@ Answer by_api_level(const Case& c, int level) {
 /// The build does not say which CUDA it is for.
 Answer against_any_cuda(const Case& c, const Fact<std::string>& driver) {
   const std::string newest = newest_cuda(c.catalog);
-  const std::string needed = c.catalog.driver_for_cuda(newest);
+  const std::string needed = c.catalog.driver_for_cuda(newest, c.host);
   if (!needed.empty() && !older_than(driver.value, needed)) return refuted();
   if (c.symptom) return possibly({.evidence = {driver_evidence(driver)}});
   // Code that no reader knows, and that links no CUDA runtime, asks the driver for no version.
@@ -84,7 +85,7 @@ std::optional<Finding> older_than_gpu(const Case& c, const Fact<std::string>& dr
 
 Answer against_own_cuda(const Case& c, const Fact<std::string>& driver) {
   const Fact<std::string>& cuda = c.package.runtime_version;
-  const std::string needed = cuda.known() ? c.catalog.driver_for_cuda(cuda.value) : "";
+  const std::string needed = cuda.known() ? c.catalog.driver_for_cuda(cuda.value, c.host) : "";
   if (!needed.empty() && older_than(driver.value, needed))
     return holds({.message = strf("driver {} is too old for CUDA {}, which needs {} or later",
                                   driver.value, Version(cuda.value).part(0), needed),
@@ -170,8 +171,8 @@ Rules driver_version_rules() {
   return {
       {{Code::driver_too_old, Severity::error,
         "The NVIDIA driver is older than the build's major version of CUDA: 11 needs driver 450, "
-        "12 needs 525 and 13 needs 580. Within a major version, a newer build runs on an older "
-        "driver.",
+        "12 needs 525 and 13 needs 580; on Windows, 452.39, 528.33 and 580. Within a major "
+        "version, a newer build runs on an older driver.",
         "Upgrade the driver, or install a build for an older CUDA."},
        driver_too_old,
        Duty::required},

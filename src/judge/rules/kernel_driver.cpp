@@ -1,6 +1,7 @@
 // Whether the vendor's kernel module drives the GPU.
 #include "base/version.h"
 #include "judge/rules/rules.h"
+#include "judge/rules/windows_driver.h"
 
 namespace gpuwhy {
 namespace {
@@ -12,6 +13,7 @@ std::optional<Answer> without_module(const Case& c) {
   if (!c.serves_gpu()) return without_own_gpu(c);
   if (c.host.described) return assumed();
   if (c.host.system.wsl.is(true)) return refuted();  // Windows drives the GPU
+  if (is_windows(c.host)) return inapplicable();
   if (c.host.system.jetson.known()) return inapplicable();
   const KernelModule* module = module_of(c.host, c.gpu->vendor);
   if (!module) return unknown();
@@ -150,7 +152,9 @@ std::optional<Finding> dropped_by_driver(const Case& c) {
       !driver.source.is(Source::Kind::option) || !c.gpu->arch.known())
     return std::nullopt;
   const auto last = c.catalog.last_driver_branch_for(c.gpu->arch.value);
-  if (!last || Version(driver.value).part(0) <= *last) return std::nullopt;
+  // On Windows a branch's numbers run on: 475.14 is of branch 470, and 581.57 of 580.
+  constexpr int kBranchSpan = 5;
+  if (!last || Version(driver.value).part(0) <= *last + kBranchSpan) return std::nullopt;
   return Finding{.message = strf("driver {} no longer supports {}", driver.value, describe(*c.gpu)),
                  .evidence = {c.gpu_evidence()},
                  .remedy = steps(strf("Use driver {} or older.", *last))};
@@ -158,6 +162,7 @@ std::optional<Finding> dropped_by_driver(const Case& c) {
 
 Answer driver_not_loaded(const Case& c) {
   if (auto finding = dropped_by_driver(c)) return holds(std::move(*finding));
+  if (is_windows(c.host) && c.serves_gpu() && !c.host.described) return driver_on_windows(c);
   if (auto answer = without_module(c)) return *answer;
   const KernelModule& module = own_module(c);
   const Fact<std::string>& bound = c.gpu->kernel_driver;
@@ -256,8 +261,10 @@ Rules kernel_driver_rules() {
        other_driver},
       {{Code::driver_not_loaded, Severity::error,
         "The GPU is on the bus, but the vendor's kernel module is not driving it. After a kernel "
-        "upgrade, the module may not have been built for the new kernel.",
-        "Load the module, or install it for the running kernel."},
+        "upgrade, the module may not have been built for the new kernel. On Windows, Device "
+        "Manager shows it as disabled, stopped or without the vendor's driver.",
+        "Load the module, or install it for the running kernel. On Windows, enable the GPU or "
+        "install its driver."},
        driver_not_loaded,
        Duty::required},
       {{Code::pcie_atomics, Severity::error,

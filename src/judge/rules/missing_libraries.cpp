@@ -110,7 +110,7 @@ Answer told_out_of_reach(const Load& load) {
   const Alternative* copy = suitable_alternative(load);
   if (!copy) return possibly(std::move(finding));
   const std::string folder = parent_of(copy->path);
-  if (copy->path.starts_with('/'))
+  if (is_absolute(copy->path))
     finding.remedy = extend_search_path(kExtendSearchPath, {folder});
   else if (copy->path.starts_with("nvidia/"))
     finding.remedy = linux_steps(strf(

@@ -6,7 +6,8 @@ namespace gpuwhy {
 namespace {
 
 Answer uvm_unavailable(const Case& c) {
-  if (c.host.system.wsl.is(true) || c.host.system.jetson.known()) return refuted();
+  if (c.host.system.wsl.is(true) || c.host.system.jetson.known() || is_windows(c.host))
+    return refuted();
   // A module that is stuck after a suspend does not show in files, so nothing else refutes it.
   if (!c.on(Vendor::nvidia) || c.host.access("/dev/nvidia-uvm") != Access::missing)
     return unknown();

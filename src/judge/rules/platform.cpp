@@ -90,8 +90,11 @@ Answer platform_mismatch(const Case& c) {
   for (const auto look : {other_cpu, older_glibc, other_python, foreign_library, foreign_symbols})
     if (auto finding = look(c)) return holds(std::move(*finding));
   const System& system = c.host.system;
-  if (c.gpu && !system.cpu.known() && !is_account(c.host))
-    return not_captured(c, "/proc/sys/kernel/arch", "the machine's CPU is unknown");
+  const bool cpu_open = c.gpu && !system.cpu.known() && !is_account(c.host);
+  if (cpu_open && is_windows(c.host))
+    return lacking("gpuwhy knows Windows only on x86-64",
+                   {{to_string(system.cpu.source), c.host.name}}, "Run your own workload.");
+  if (cpu_open) return not_captured(c, "/proc/sys/kernel/arch", "the machine's CPU is unknown");
   const bool glibc_open = c.build.glibc_needed.known() && system.glibc.unknown();
   const bool all_read = c.has_files() && c.build.cpu.known() && system.cpu.known() && !glibc_open;
   return all_read ? refuted() : assumed();

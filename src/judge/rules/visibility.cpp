@@ -37,8 +37,9 @@ std::optional<Finding> longer_than_outer(const Case& c) {
   const auto length = [&](const std::string& name) {
     return split(lookup(c.host.variables, name), ',').size();
   };
-  if (!c.on(Vendor::amd) || since.empty() || Version(c.package.version) < Version(since) ||
-      !c.host.variables.contains(outer) || length(inner) <= length(outer))
+  if (!c.on(Vendor::amd) || is_windows(c.host) || since.empty() ||
+      Version(c.package.version) < Version(since) || !c.host.variables.contains(outer) ||
+      length(inner) <= length(outer))
     return std::nullopt;
   return Finding{
       .message =
@@ -61,7 +62,7 @@ Answer masked(const Case& c) {
       .remedy = {strf("Unset {0}, or give {0} the index of a GPU, counting from 0.", them),
                  change::UnsetVariables{masks}}};
   const std::string outer = "ROCR_VISIBLE_DEVICES";
-  if (c.on(Vendor::amd) && mask != outer && c.host.variables.contains(outer))
+  if (c.on(Vendor::amd) && mask != outer && !is_windows(c.host) && c.host.variables.contains(outer))
     finding.evidence.push_back(
         {strf("it counts within what {}={} leaves", outer, lookup(c.host.variables, outer)),
          {Source::Kind::variable, outer}});

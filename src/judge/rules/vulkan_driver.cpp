@@ -95,6 +95,11 @@ Answer among_drivers(const Case& c, const VulkanDrivers& drivers) {
 
 Answer vulkan_driver_missing(const Case& c) {
   if (!c.on_vulkan()) return inapplicable();
+  if (is_windows(c.host) && !c.host.described)
+    return c.gpu->offers_vulkan.is(true)
+               ? refuted()
+               : lacking("whether the GPU's driver offers Vulkan is unknown", {c.gpu_evidence()},
+                         kAskVulkan);
   const bool only_computes =
       starts_with_any(c.gpu->arch.value.gfx, {"gfx908", "gfx90a", "gfx94", "gfx95"});
   if (only_computes || c.host.system.wsl.is(true))
