@@ -19,6 +19,7 @@ struct Arguments {
   Strings hosts;
   Strings gpus;
   std::string driver;
+ std::string os;
   Strings expected;  ///< node lists
 
   int context = 0;

@@ -6,6 +6,7 @@
 #include "gather/targets.h"
 #include "model/documents.h"
 #include "report/text.h"
+#include "base/system.h"
 
 namespace gpuwhy {
 
@@ -30,10 +31,14 @@ struct Context {
   bool terminal = false;  ///< the result goes to one
 
   bool json() const { return arguments.format == "json"; }
-  Stamp stamp() const;
+  /// Where neither a target nor a machine shows one.
+ Os system() const { return parse_enum<Os>(arguments.os).value_or(kOnWindows ? Os::windows : Os::linux); }
+Stamp stamp() const;
   Page page() const;
   SurveyOptions survey(Detail detail) const {
-    return {tree, catalog, variables, working_folder, detail};
+    SurveyOptions options{tree, catalog, variables, working_folder, detail};
+ options.system = system();
+ return options;
   }
   /// The machines that --host and --gpu name, or else this one. Nodes that gave no snapshot are
   /// reported on stderr.

@@ -11,11 +11,13 @@
 #include "judge/fleet/unchecked.h"
 #include "judge/plan/plan.h"
 #include "judge/plan/select.h"
+#include "catalog/releases.h"
+#include "judge/as_started.h"
 
 namespace gpuwhy {
 namespace {
 
-Result<Wishes> wishes_of(const Context& context, const Build* existing, Strings& notes) {
+Result<Wishes> wishes_of(const Context& context, const Catalog& catalog, const Build* existing, Strings& notes) {
   Strings requirements = context.arguments.operands;
   for (const std::string& word : requirements) GPUWHY_CHECK(check_spelling(context.catalog, word));
   const auto read = [](const std::string& path) { return read_input(path, size_t{16} << 20); };
@@ -25,13 +27,20 @@ Result<Wishes> wishes_of(const Context& context, const Build* existing, Strings&
   }
   if (requirements.empty())
     return fail("name the packages to plan for, as in: gpuwhy plan torch torchvision");
-  GPUWHY_TRY(wishes, read_wishes(context.catalog, requirements, existing,
+  GPUWHY_TRY(wishes, read_wishes(catalog, requirements, existing,
                                  {context.arguments.python.empty() && existing
                                       ? existing->python.version.value
                                       : context.arguments.python,
-                                  own_cpu()}));
+                                  own_cpu(), catalog.system}));
   for (const Request& request : wishes.requests)
-    GPUWHY_CHECK(check_known(context.catalog, request, own_cpu()));
+    GPUWHY_CHECK(check_known(catalog, request, own_cpu()));
+  for (const std::string& line : catalog.system == Os::windows ? requirements : Strings()) {
+    const Requirement wanted = parse_requirement(line).value_or(Requirement());
+    if (profile_named(wanted.name).publishing.gpu_on_windows || !marker_holds(wanted.marker, {.os = Os::windows})) continue;
+    const std::string why = wanted.name + " has no GPU build for Windows";
+    if (package_of(catalog, wanted.name).empty()) return fail("{}; plan it inside WSL2", why);
+    notes.push_back(why + ". It has one in WSL2.");
+  }
   return wishes;
 }
 
@@ -87,8 +96,7 @@ Result<Reply> plan_command(const Context& context) {
         "--apply installs and --format pyproject only writes a fragment; give one of the two");
   GPUWHY_TRY(environment, environment_of(context));
   const Build* existing = environment ? &*environment : nullptr;
-  Strings notes;
-  GPUWHY_TRY(wishes, wishes_of(context, existing, notes));
+ const Os usual = existing && arguments.os.empty() ? existing->os : context.system();
   NodeSorter sorter([&](const Host& host) {
     const Machine machine = machine_for(context.catalog, host, own_cpu(), "");
     std::string kind = likeness(machine.host, {}) + machine.cpu + join(machine.notes, "\n");
@@ -96,12 +104,22 @@ Result<Reply> plan_command(const Context& context) {
     return kind + (host.gpus_listed.known() ? "" : "\nunlisted");
   });
   const auto sort = [&](Host host) -> Result<void> {
-    sorter.add(std::move(host));
+    auto adapted = with_system_of(usual, host);
+ sorter.add(adapted ? std::move(*adapted) : std::move(host));
     return {};
   };
   GPUWHY_TRY(roll, context.each_machine(AskTool::for_verdict, sort));
   const std::vector<LikeNodes> groups = sorter.take();
   const std::vector<Host> hosts = hosts_of(groups);
+  const bool for_windows = std::ranges::any_of(hosts, is_windows);
+  if (for_windows && !std::ranges::all_of(hosts, is_windows)) return fail("Windows and Linux take different builds, so plan for their machines apart");
+  const Catalog& catalog = context.catalog.for_system(for_windows ? Os::windows : Os::linux);
+  if (existing && existing->os != catalog.system && (arguments.apply || !arguments.environment.empty()))
+    return fail("{} is for another system than the machine; describe one with --gpu", existing->target);
+  if (arguments.apply && for_windows) return fail("--apply does not install for Windows; run the commands that plan prints");
+  if (existing && existing->os != catalog.system) existing = nullptr;
+  Strings notes;
+  GPUWHY_TRY(wishes, wishes_of(context, catalog, existing, notes));
   if (arguments.apply && existing) GPUWHY_CHECK(check_may_change(context, *existing));
   const bool grouped = roll.is_fleet || std::ranges::any_of(groups, [](const LikeNodes& group) {
                          return group.nodes.size() > 1;
@@ -114,7 +132,7 @@ Result<Reply> plan_command(const Context& context) {
       for_uv ? nullptr : existing,
       arguments.python.empty() && existing ? existing->python.version.value : arguments.python,
       own_cpu(), parse_enum<Installer>(arguments.installer)};
-  PlanReport report = make_plans(context.catalog, wishes, hosts, options);
+  PlanReport report = make_plans(catalog, wishes, hosts, options);
   if (const std::string age = context.catalog_age(); !age.empty()) notes.push_back(age);
   for (Plan& plan : report.plans) append(plan.notes, notes);
   if (grouped) name_nodes(report, groups, context.json());

@@ -4,6 +4,7 @@
 
 #include "formats/elf.h"
 #include "formats/pe.h"
+#include "base/system.h"
 
 namespace gpuwhy {
 namespace {
@@ -58,9 +59,7 @@ Result<Strings> find_texts(const ByteSource& file, const Strings& needles) {
   Strings found;
   GPUWHY_CHECK(each_constant_block(file, [&](const std::string& block, size_t) {
     for (const std::string& needle : needles)
-      if (!has(found, needle) && std::search(block.begin(), block.end(),
-                                             std::boyer_moore_horspool_searcher(
-                                                 needle.begin(), needle.end())) != block.end())
+      if (!has(found, needle) && occurs_in(block, needle))
         found.push_back(needle);
   }));
   return found;

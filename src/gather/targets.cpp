@@ -99,8 +99,9 @@ Result<Targets> read_targets(const SurveyOptions& options, const Strings& words,
       append(wheels, software->wheels);
       if (purpose == Purpose::compare) GPUWHY_CHECK(take_wheels());
     } else if (contains(word, "==")) {
-      GPUWHY_TRY(release, find_release(options.catalog, word, own_cpu()));
-      targets.builds.push_back(build_of(options.catalog, release));
+      const Catalog& catalog = options.catalog.for_system(options.system);
+GPUWHY_TRY(release, find_release(catalog, word, own_cpu()));
+      targets.builds.push_back(build_of(catalog, release));
       targets.builds.back().target = word;
     } else {
       packages.push_back(word);

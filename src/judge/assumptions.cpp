@@ -39,7 +39,7 @@ void add_machine_assumptions(const Catalog& catalog, const Build& build, const H
     const std::string driver =
         host.nvidia.module.version.known() ? "" : driver_for_all(catalog, build, host, results);
     assumed.push_back(
-        strf("the machine with {} has a suitable CPU and glibc, and a working {}", host.name,
+        strf("the machine with {} has a suitable CPU and {}, and a working {}", host.name, is_windows(host) ? "Windows" : "glibc",
              driver.empty() ? "driver" : strf("NVIDIA driver of {} or later", driver)));
     return;
   }
@@ -61,14 +61,18 @@ int driver_demanded(const Package& package, const Arch& gpu) {
                   gpu.sm > 0 && gpu.sm < kVolta ? demands.oldest_driver_before_volta : 0);
 }
 
-std::string driver_needed(const Catalog& catalog, const Package& package, const Arch& gpu) {
+std::string driver_needed(const Catalog& catalog, const Package& package, const Arch& gpu,
+                          const Host& host) {
   Strings floors{catalog.oldest_driver_for(gpu),
                  package.runtime_version.known()
-                     ? catalog.driver_for_cuda(package.runtime_version.value)
+                     ? catalog.driver_for_cuda(package.runtime_version.value, host)
                      : ""};
   if (const int own = driver_demanded(package, gpu)) floors.push_back(std::to_string(own));
-  if (const Coverage coverage = coverage_of(package, gpu); coverage.kind == Coverage::Kind::jit)
-    floors.push_back(catalog.driver_for_ptx(coverage.ptx_version));
+  if (const Coverage coverage = coverage_of(package, gpu); coverage.kind == Coverage::Kind::jit) {
+    // Only the branch is the same on both systems.
+    const std::string on_linux = catalog.driver_for_ptx(coverage.ptx_version);
+    floors.push_back(is_windows(host) ? Version(on_linux).head(1) : on_linux);
+  }
   return *std::ranges::max_element(floors, {},
                                    [](const std::string& version) { return Version(version); });
 }
@@ -82,6 +86,8 @@ Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& 
                            build.packages.empty() ? "the catalog" : build.packages[0].path));
   else if (!build.loads.empty() && (host.machine_id.empty() || host.machine_id != build.machine_id))
     assumed.emplace_back("system libraries are the same there as where the software was read");
+  if (info_of(build.kind).seen == Seen::installed && std::ranges::any_of(build.loads, [](const Load& load) { return load.status == LoadStatus::expected && is_msvc_runtime(load.soname); }))
+    assumed.emplace_back("Windows has a recent Visual C++ runtime");
   if (build.python.activation.assumed)
     assumed.emplace_back("the environment is activated, which sets variables that bear on this");
   for (const Gpu& gpu : host.gpus)

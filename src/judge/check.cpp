@@ -72,15 +72,16 @@ Strings served_archs(const Package& package) {
   return archs;
 }
 
-/// A pinned release is another wheel on each CPU. Null where the build stands as it is.
+/// A pinned release is another wheel on each CPU and system. Null where the build stands as it is.
 const Build* for_cpu_of(const Catalog& catalog, const Build& build, const Host& host,
                         OtherCpus& made) {
-  const Fact<std::string>& cpu = host.system.cpu;
-  if (build.kind != TargetKind::release || !cpu.known() || build.cpu.is(cpu.value)) return nullptr;
-  const auto release = find_release(catalog, build.target, cpu.value);
+  const std::string& cpu = host.system.cpu.known() ? host.system.cpu.value : build.cpu.value;
+  const Os os = host.system.os.known() && !is_macos(host) ? host.system.os.value : build.os;
+  if (build.kind != TargetKind::release || (build.cpu.is(cpu) && build.os == os)) return nullptr;
+  const auto release = find_release(catalog.for_system(os), build.target, cpu);
   if (!release) return nullptr;
-  Build& other = made[{&build, cpu.value}];
-  if (other.packages.empty()) other = build_of(catalog, *release);
+  Build& other = made[{&build, cpu + to_string(os)}];
+  if (other.packages.empty()) other = build_of(catalog.for_system(os), *release);
   other.target = build.target;
   return &other;
 }
@@ -152,7 +153,8 @@ class BuildJudge {
     if (build_.kind != TargetKind::model && host_.described &&
         !host_.nvidia.module.version.known() && verdict.gpu &&
         verdict.gpu->vendor == Vendor::nvidia && verdict.package->backend.is(Backend::cuda))
-      result.needs_driver = driver_needed(catalog_, *verdict.package, verdict.gpu->arch.value);
+      result.needs_driver =
+          driver_needed(catalog_, *verdict.package, verdict.gpu->arch.value, host_);
     if (verdict.gpu) {
       result.gpu = static_cast<int>(verdict.gpu - host_.gpus.data());
       result.gpu_name = describe(*verdict.gpu);
@@ -224,11 +226,13 @@ Judgement judge(const Catalog& catalog, const std::vector<Build>& builds,
   Judgement judgement{.hosts = hosts, .options = options};
   CheckReport& report = judgement.report;
   Collector collector;
-  for (const Host& host : hosts) {
+  for (const Host& given : hosts) {
     for (const Build& named : builds) {
-      const Build* other = for_cpu_of(catalog, named, host, judgement.other_cpus);
+      const Build* other = for_cpu_of(catalog, named, given, judgement.other_cpus);
       const Build& build = other ? *other : named;
-      const Origin origin{&build, &host};
+      auto adapted = with_system_of(build.os, given);
+ const Host& host = adapted ? judgement.other_systems.emplace_back(std::move(*adapted)) : given;
+const Origin origin{&build, &host};
       const size_t first = report.results.size();
       BuildJudge(catalog, origin, options, judgement, collector).run();
       const auto results = std::span(report.results).subspan(first);

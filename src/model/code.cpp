@@ -83,6 +83,7 @@ constexpr auto code_table() {
       {library_invalid, "library-invalid", Stage::load},
       {import_order, "import-order", Stage::load},
       {libstdcxx_too_old, "libstdcxx-too-old", Stage::load, {library_shadowing, symbol_missing}},
+      {msvc_runtime, "msvc-runtime", Stage::load},
       {library_shadowing, "library-shadowing", Stage::load},
       {symbol_missing, "symbol-missing", Stage::load},
       {secure_boot,

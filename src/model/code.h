@@ -32,7 +32,7 @@ enum class Code {
   library_missing,
   library_invalid,
   import_order,
-  libstdcxx_too_old,
+  libstdcxx_too_old, msvc_runtime,
   library_shadowing,
   symbol_missing,
   secure_boot,

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/format.h"
 #include "base/path.h"
+#include "model/powershell.h"
 
 namespace gpuwhy {
 namespace {
@@ -67,7 +68,8 @@ Strings installer_command(const Changes& changes, const std::string& verb) {
   }
   Strings command =
       changes.python.empty() ? Strings{"pip", verb} : Strings{changes.python, "-m", "pip", verb};
-  if (verb == "uninstall") command.emplace_back("-y");
+  if (changes.embedded) command.insert(command.begin() + 1, "-s");
+if (verb == "uninstall") command.emplace_back("-y");
   return command;
 }
 
@@ -104,7 +106,7 @@ std::vector<Strings> commands_for(const Changes& changes) {
   add({changes.conda_program, "remove", "-y", "-p", changes.conda_prefix}, changes.conda_remove);
   Strings conda{changes.conda_program, "install", "-y",         "-p",
                 changes.conda_prefix,  "-c",      "conda-forge"};
-  if (!changes.conda_cuda.empty())
+  if (!changes.conda_cuda.empty() && changes.os != Os::windows)
     conda.insert(conda.begin(), {"env", "CONDA_OVERRIDE_CUDA=" + changes.conda_cuda});
   add(conda, changes.conda_install);
   add(installer_command(changes, "uninstall"), changes.remove);
@@ -125,9 +127,16 @@ std::vector<Strings> commands_for(const Changes& changes) {
   return commands;
 }
 
-Strings shell_commands(const Plan& plan) {
+Strings lines_for(const Changes& changes) {
   Strings lines;
-  for (const Strings& command : commands_for(plan.changes)) lines.push_back(shell_line(command));
+  if (changes.os == Os::windows && !changes.conda_cuda.empty()) lines.push_back("$env:CONDA_OVERRIDE_CUDA = " + powershell_string(changes.conda_cuda));
+  for (const Strings& command : commands_for(changes))
+    lines.push_back(changes.os == Os::windows ? powershell_line(command, changes.drives) : shell_line(command));
+  return lines;
+}
+
+Strings shell_commands(const Plan& plan) {
+  Strings lines = lines_for(plan.changes);
   append(lines, plan.settings);
   return lines;
 }

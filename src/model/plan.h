@@ -40,10 +40,17 @@ struct Changes {
   Strings exclude;             ///< those of `remove` that nothing may bring back
   Strings remove;
   std::vector<InstallStep> steps;
+
+  Os os = Os::linux;  ///< for whose shell the commands are written
+  StringMap drives;   ///< as in Build
+  bool embedded = false;  ///< as in PythonEnvironment
 };
 
 /// The argument lists that make the changes.
 std::vector<Strings> commands_for(const Changes& changes);
+/// The same, as they are typed.
+Strings lines_for(const Changes& changes);
+
 /// Those that edit a project's file, which come before its steps.
 std::vector<Strings> project_edits(const Changes& changes);
 /// What uv calls an index in a project's file.

@@ -44,7 +44,6 @@ Profile torch_profile() {
               .index_name = "pytorch",
               .conda_name = "pytorch",
               .tags_versions = true,
-              .on_windows = true,
               .configurable = true}};
 }
 
@@ -59,7 +58,6 @@ Profile onnxruntime_profile() {
       .publishing = {.builds = {"onnxruntime*"},
                      .unrelated = {"onnxruntime-ext*", "onnxruntime-genai*", "onnxruntime-tools*"},
                      .conda_name = "onnxruntime",
-                     .on_windows = true,
                      .configurable = true}};
 }
 
@@ -129,9 +127,9 @@ const std::vector<Profile>& all_profiles() {
        .publishing = {.parts = {"jaxlib", "jax-cuda*", "jax-rocm*"},
                       .alias = "jaxlib",
                       .conda_build = "jaxlib",
-                      .chosen_by_extras = true}},
+                      .chosen_by_extras = true, .gpu_on_windows = false}},
       {.framework = Framework::tensorflow,
-       .cuda_wheels = {.extras = "[and-cuda]", .since = "2.14", .any_cudnn = true}},
+       .cuda_wheels = {.extras = "[and-cuda]", .since = "2.14", .any_cudnn = true}, .publishing = {.gpu_on_windows = false}},
       // torch pins the same NVIDIA wheels as CuPy's extra does, and CuPy does well with torch's.
       {.framework = Framework::cupy,
        .cuda_wheels = {.extras = "[ctk]", .since = "14", .done_by = "torch"},
@@ -150,7 +148,7 @@ const std::vector<Profile>& all_profiles() {
                              .smaller_cache = "--kv-cache-dtype fp8",
                              .smaller_cache_type = "fp8",
                              .more_gpus = "--tensor-parallel-size {}"},
-       .publishing = {.brings = "torch"}},
+       .publishing = {.brings = "torch", .gpu_on_windows = false}},
       ollama_profile(),
       {.framework = Framework::whisper_cpp,
        .is_native = true,

@@ -9,7 +9,7 @@ namespace {
 
 void show_library(Page& page, const Library& library, bool in_full) {
   // A paste or the catalog gives architectures, and no file.
-  if (library.size == 0 && !library.path.starts_with('/')) {
+  if (library.size == 0 && !is_absolute(library.path)) {
     page.field("source", library.path + (library.damage.empty() ? "" : "; " + library.damage));
     return;
   }
@@ -68,7 +68,7 @@ void show_expected(Page& page, const Build& build, const Package& package) {
   Strings names;
   for (const Load& load : build.loads)
     if (load.package == package.name && load.status == LoadStatus::expected &&
-        load.need != Need::optional && !load.soname.starts_with("ld-") &&
+        load.need != Need::optional && !load.soname.starts_with("ld-") && !is_msvc_runtime(load.soname) && !load.soname.starts_with("python3") &&
         !one_of(library_stem(load.soname), {"libc", "libm", "libdl", "librt", "libpthread",
                                             "libutil", "libgcc_s", "libstdc++"}))
       add_once(names, load.soname);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/constants.h"
 #include "binaries.h"
 #include "formats/c_header.h"
 #include "formats/elf.h"

@@ -105,7 +105,7 @@ Strings ollama_stores(const StringMap& variables) {
   Strings stores = words(lookup(variables, "OLLAMA_MODELS"), "\n");
   for (const char* home : {"HOME", "USERPROFILE"})
     if (variables.contains(home))
-      stores.push_back(replace_all(lookup(variables, home), "\\", "/") + "/.ollama/models");
+      stores.push_back(from_windows(lookup(variables, home)) + "/.ollama/models");
   append(stores, Strings{"/usr/share/ollama/.ollama/models", "/var/lib/ollama",
                          "/var/snap/ollama/common/models"});
   return stores;

@@ -14,7 +14,7 @@ std::string entry_named(const Tree& tree, const std::string& folder, std::string
 }
 
 std::string WindowsView::local(const Tree& tree, std::string_view windows_path) const {
-  std::string written = replace_all(trim(windows_path, " \""), "\\", "/");
+  std::string written = from_windows(trim(windows_path, " \""));
   if (!matches("[A-Za-z]:*", written)) return written.starts_with('/') ? written : "";
   if (drives.empty()) return folder.empty() ? "" : tree.tidy(written);
   std::string place = lookup(drives, upper(written.substr(0, 2)));
@@ -39,7 +39,7 @@ WindowsView view_of_windows(const Tree& tree, const StringMap& variables) {
   WindowsView view;
   Strings entries;
   bool knows_path = true;
-  if (const std::string own = replace_all(lookup(variables, "SYSTEMROOT"), "\\", "/");
+  if (const std::string own = from_windows(lookup(variables, "SYSTEMROOT"));
       !own.empty() && tree.is_folder(own)) {
     view.folder = own;
     entries = words(lookup(variables, "PATH"), ";");

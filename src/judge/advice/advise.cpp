@@ -43,7 +43,7 @@ class Adviser {
                                                judgement_.report.verdict == Verdict::unknown);
     finding.fix =
         decides && !judgement_.hosts.empty() ? tried(index, std::move(proposal)) : proposal.fix;
-    if (finding.fix.commands.empty() && finding.fix.place == Place::shell &&
+    if (finding.fix.commands.empty() && finding.fix.place <= Place::powershell &&
         variables_of(finding.remedy.change).empty())
       finding.fix.place = place_by_stage(finding.code, origin.build);
   }
@@ -80,6 +80,8 @@ class Adviser {
       return propose_with(releases, remedy, origin).fix;
     };
     const bool has_files = origin.build && info_of(origin.build->kind).seen <= Seen::packed;
+    const bool has_windows_form = !remedy.linux_only || remedy.as<change::ExtendSearchPath>() || remedy.as<change::SupplyLibraries>();
+    if (takes_powershell(setting_of(origin)) && has_windows_form) return propose_with(catalog_.for_system(Os::windows), remedy, origin);
     if (origin.host && (is_windows(*origin.host) || is_macos(*origin.host)))
       return {fix_without_linux(catalog_, finding, *origin.host, has_files, fix_with)};
     if (origin.host && may_be_any_system(*origin.host) && !has_files)

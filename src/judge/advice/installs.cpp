@@ -100,7 +100,7 @@ std::string index_of_installed(const Catalog& catalog, const Build& build, const
 
 Fix fix_from(std::string text, const Changes& changes) {
   Fix fix{.text = std::move(text), .place = Place::environment};
-  for (const Strings& command : commands_for(changes)) fix.commands.push_back(shell_line(command));
+  fix.commands = lines_for(changes);
   if (changes.exclude.empty() && std::ranges::all_of(changes.steps, &InstallStep::as_recorded))
     return fix;
   if (changes.project) fix.place = Place::project;

@@ -16,6 +16,8 @@ struct Setting {
   bool one_of_several = false;  ///< other machines use the same environment
 };
 
+bool takes_powershell(const Setting& setting);
+
 /// The fix for a remedy that installs nothing.
 Fix write_down(const Remedy& remedy, const Setting& setting = {});
 

@@ -55,7 +55,7 @@ Suppliers suppliers_of(const Catalog& catalog, const Strings& sonames, int cuda_
     add_once(from.wheels, row->wheel_name(cuda_major));
     add_once(from.requirements, row->wheel_name(cuda_major) + pin);
     add_once(from.conda, row->conda + pin);
-    add_once(from.folders, row->wheel_folder(cuda_major));
+    add_once(from.folders, row->wheel_folder(cuda_major, catalog.system));
   }
   return from;
 }
@@ -105,7 +105,7 @@ Fix supply_cuda(const Catalog& catalog, const Strings& sonames, const Package& p
                            .as_recorded = !own.empty() && !contains(own, "[")});
   Fix fix = fix_from(text, changes);
   if (!own.empty() && profile_of(package.framework).cuda_wheels.finds_them) return fix;
-  if (!own.empty()) add_once(from.folders, "nvidia/cudnn/lib");
+  if (!own.empty()) add_once(from.folders, catalog.system == Os::windows ? "nvidia/cudnn/bin" : "nvidia/cudnn/lib");
   fix.add(write_down(extend_search_path("Add its folder to LD_LIBRARY_PATH.",
                                         in_site_packages(build.python, from.folders)),
                      setting));
@@ -150,11 +150,13 @@ Fix supply_libraries(const Catalog& catalog, const Strings& sonames, const Packa
   }
   Fix fix;
   if (backend == Backend::cuda) fix = supply_cuda(catalog, sonames, package, setting);
-  if (backend == Backend::rocm) fix = supply_rocm(catalog, sonames, package, *setting.host);
+  if (backend == Backend::rocm && catalog.system == Os::windows)
+    fix = {"Install AMD's HIP SDK, or its ROCm wheels for Windows, in the version that the package names.", {}, Place::system};
+  else if (backend == Backend::rocm) fix = supply_rocm(catalog, sonames, package, *setting.host);
   if (!system.empty())
     fix.text += strf(
-        "{} whatever provides {}; your distribution's package manager can search by file name.",
-        fix.text.empty() ? "Install" : " Also install", prose_list(system));
+        "{} whatever provides {}{}.", fix.text.empty() ? "Install" : " Also install", prose_list(system),
+        catalog.system == Os::windows ? "" : "; your distribution's package manager can search by file name");
   return fix;
 }
 

@@ -13,15 +13,6 @@ Catalog with_own_indexes(const Catalog& catalog) {
   return named;
 }
 
-Catalog windows_catalog(const Catalog& catalog) {
-  Catalog windows = with_own_indexes(catalog);
-  std::erase_if(windows.releases, [](const Release& release) {
-    return release.backend == Backend::rocm ||
-           !profile_named(release.package).publishing.on_windows;
-  });
-  return windows;
-}
-
 /// Windows' two shells take double quotes, as the others do.
 Fix for_any_shell(Fix fix) {
   for (std::string& command : fix.commands)
@@ -56,7 +47,7 @@ Fix fix_without_linux(const Catalog& catalog, const Finding& finding, const Host
   };
   if (remedy.linux_only) return general_fix(cause, host);
   if (remedy.installs() && (!has_builds || has_linux_files)) return without_commands();
-  Fix fix = remedy.installs() ? fix_with(windows_catalog(catalog)) : fix_with(catalog);
+  Fix fix = remedy.installs() ? fix_with(catalog.for_system(Os::windows)) : fix_with(catalog);
   if (remedy.installs() && fix.commands.empty()) return without_commands();
   if (!is_windows(host)) return fix;
   if (!fix.commands.empty() && fix.place == Place::shell) fix.place = Place::powershell;

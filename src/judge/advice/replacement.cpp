@@ -46,7 +46,7 @@ struct Move {
 
 Move move_of(const Catalog& catalog, const Plan& plan, const Build& build) {
   Move move{{.target = build.target,
-             .kind = TargetKind::release,
+             .kind = TargetKind::release, .os = build.os, .drives = build.drives,
              .cpu = build.cpu,
              .python = build.python,
              .image = build.image,
@@ -141,7 +141,7 @@ class Replacer {
     changes.new_venv =
         strf("{}-{}", python.installer == Installer::system ? ".venv" : python.prefix,
              plan.packages.at(0).variant);
-    changes.python = changes.new_venv + "/bin/python";
+    changes.python = changes.new_venv + (build_.os == Os::windows ? "/Scripts/python.exe" : "/bin/python");
     Fix fix = fix_from(text, changes);
     fix.add(
         {strf("No one build serves all these machines, so this makes another environment, with {}. "
@@ -202,7 +202,7 @@ int newest_cuda_for(const Catalog& catalog, const Host& host) {
     });
     // With no driver known, the older is right on more machines.
     const bool runs = driver.known() ? Version(driver.value).part(0) >=
-                                           Version(catalog.driver_for_cuda(cuda)).part(0)
+                                           Version(catalog.driver_for_cuda(cuda, host)).part(0)
                                      : major == 12;
     if (host.has_gpu(Vendor::nvidia) && runs && !dropped) return major;
   }
@@ -253,6 +253,7 @@ std::string where_to_get(const Origin& origin) {
   const Package& package = *origin.packages[0];
   const Profile& profile = profile_of(package.framework);
   const bool is_nvidia = origin.host->has_gpu(Vendor::nvidia);
+ if (origin.build->os == Os::windows && profile.is_native) return "Look for one among its own releases for Windows.";
   std::string words(is_nvidia ? profile.for_cuda : profile.for_rocm);
   if (words.empty()) return "If the project publishes none, it has to be compiled.";
   if (profile.has_vulkan_build && !package.backend.is(Backend::vulkan) &&

@@ -35,7 +35,7 @@ void add_settings(const Machine& machine, const PlanOptions& options, bool one_o
                                 change},
                                {options.existing, &machine.host, one_of_several});
     const bool lasts = fix.place == Place::environment;
-    append(lasts ? plan.settings : plan.exports, lasts ? fix.commands : lines_for_now(change));
+    append(lasts ? plan.settings : plan.exports, lasts || fix.place == Place::powershell ? fix.commands : lines_for_now(change));
     if (!fix.text.empty()) add_once(plan.notes, fix.text);
   }
 }
@@ -48,7 +48,8 @@ std::string driver_to_ask_for(const Catalog& catalog, const Selection& selection
   for (const Choice& choice : selection.choices) {
     const Build build = build_of(catalog, *choice.pick.release);
     for (const Gpu& gpu : machine.host.gpus)
-      if (std::string needed = driver_needed(catalog, build.packages[0], gpu.arch.value);
+      if (std::string needed =
+              driver_needed(catalog, build.packages[0], gpu.arch.value, machine.host);
           choice.pick.release->backend == Backend::cuda && Version(needed) > Version(newest))
         newest = std::move(needed);
   }
@@ -78,6 +79,7 @@ Plan plan_from(const Catalog& catalog, const Wishes& wishes, const Selection& se
             .changes = changes_in(options.existing, options.installer),
             .notes = machine.notes};
   plan.changes.names_indexes |= options.names_indexes;
+ if (is_windows(machine.host) && !machine.host.pasted) plan.changes.os = Os::windows;
   for (const Choice& choice : selection.choices) {
     const Release& release = *choice.pick.release;
     plan.packages.push_back({distribution_of(release), release.version, release.backend,

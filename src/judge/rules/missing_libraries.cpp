@@ -33,7 +33,8 @@ Missing missing_in(const Case& c) {
   Missing missing{failures(c, LoadStatus::missing)};
   for (const Load* load : failures(c, LoadStatus::foreign))
     if (suitable_alternative(*load)) missing.all.push_back(load);
-  for (const Load* load : missing.all) {
+  std::erase_if(missing.all, [&](const Load* load) { return c.has_files() && is_msvc_runtime(load->soname); });
+for (const Load* load : missing.all) {
     const bool is_versioned =
         c.catalog.vendor_library(load->soname) || c.profile().tie == Tie::runtime_version;
     if (suitable_alternative(*load))
@@ -110,7 +111,7 @@ Answer told_out_of_reach(const Load& load) {
   const Alternative* copy = suitable_alternative(load);
   if (!copy) return possibly(std::move(finding));
   const std::string folder = parent_of(copy->path);
-  if (copy->path.starts_with('/'))
+  if (is_absolute(copy->path))
     finding.remedy = extend_search_path(kExtendSearchPath, {folder});
   else if (copy->path.starts_with("nvidia/"))
     finding.remedy = linux_steps(strf(
@@ -183,9 +184,8 @@ Answer version_mismatch(const Case& c) {
   const Missing missing = missing_in(c);
   if (!c.has_files())
     return missing.all.empty() ? unknown() : told_other_version(c, *missing.all[0]);
-  if (missing.other_version.empty())
-    return c.package.outdated.empty() ? refuted()
-                                      : holds(refused_version(c, c.package.outdated[0]));
+  const auto refused = std::ranges::find_if(c.package.outdated, [](const Outdated& copy) { return !is_msvc_runtime(base_name(copy.path)); });
+  if (missing.other_version.empty()) return refused == c.package.outdated.end() ? refuted() : holds(refused_version(c, *refused));
   const Load& first = *missing.other_version[0];
   Finding finding = load_finding(
       c, first,

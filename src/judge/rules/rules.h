@@ -21,6 +21,7 @@ Rules job_rules();
 Rules kernel_driver_rules();
 Rules memory_rules();
 Rules missing_library_rules();
+Rules msvc_rules();
 Rules nvidia_service_rules();
 Rules override_rules();
 Rules platform_rules();
@@ -50,7 +51,7 @@ inline constexpr std::array kRuleFamilies{amd_target_rules,
                                           unreadable_rules,
                                           unresolved_symbol_rules,
                                           visibility_rules,
-                                          vulkan_rules,
+                                          msvc_rules, vulkan_rules,
                                           application_rules,
                                           memory_rules,
                                           wrong_build_rules};

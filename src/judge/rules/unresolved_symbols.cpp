@@ -3,6 +3,7 @@
 #include "catalog/messages.h"
 #include "judge/rules/load_failures.h"
 #include "judge/rules/rules.h"
+#include "model/powershell.h"
 
 namespace gpuwhy {
 namespace {
@@ -23,6 +24,8 @@ std::vector<Evidence> evidence_for(const Case& c, const Load& load) {
 std::optional<Remedy> prefer_better_copy(const Case& c, const Load& load) {
   const Alternative* better = suitable_alternative(load);
   if (!better) return std::nullopt;
+  if (c.build.os == Os::windows)
+    return steps(strf("Remove or rename {}, or take its folder off PATH.", windows_spelling(load.winner, c.build.drives)));
   const Load& first = first_load_of(c, load);
   // Unsetting is enough only if the loader would then reach the better copy by itself.
   if (auto removal = remove_from_search(c, first); removal && better->reachable) return removal;
@@ -46,7 +49,7 @@ bool is_shadowing(const Case& c, const Load& load) {
 Loads unresolved_loads(const Case& c) {
   Loads loads;
   for (const Load* load : failures(c, LoadStatus::unresolved))
-    if (std::ranges::find(loads, load->winner, &Load::winner) == loads.end()) loads.push_back(load);
+    if (!is_msvc_runtime(load->soname) && std::ranges::find(loads, load->winner, &Load::winner) == loads.end()) loads.push_back(load);
   return loads;
 }
 
