@@ -31,7 +31,8 @@ std::string nvidia_driver_number(std::string_view windows_version) {
   const auto is_part = [](std::string_view part) {
     return !part.empty() && part.size() <= 4 && std::ranges::all_of(part, is_digit);
   };
-  if (parts.size() != 4 || !std::ranges::all_of(parts, is_part) || !matches("1[1-9]", parts[2]))
+  if (parts.size() != 4 || !std::ranges::all_of(parts, is_part) || parts[0].size() > 2 ||
+      !matches("1[1-9]", parts[2]))
     return {};
   // Windows drops the leading zeros of the last part.
   const int last = parse_int(parts[3]).value_or(0);

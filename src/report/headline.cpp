@@ -94,6 +94,12 @@ std::string conditions_of(const CheckReport& report, const std::vector<GpuRow>& 
   return conditions.empty() ? "" : ", " + join(conditions, ", ");
 }
 
+bool is_on_rocm(const CheckReport& report) {
+  return std::ranges::any_of(report.results, [](const CheckResult& result) {
+    return result.verdict == Verdict::unknown && result.backend == Backend::rocm;
+  });
+}
+
 std::string sentence_of(const CheckReport& report, const std::vector<GpuRow>& rows) {
   const std::string who = subjects_with(report, report.verdict);
   const std::string gpus = gpus_with(rows, report.verdict);
@@ -107,7 +113,8 @@ std::string sentence_of(const CheckReport& report, const std::vector<GpuRow>& ro
   if (std::ranges::all_of(report.results, &std::string::empty, &CheckResult::package))
     return "no software that uses a GPU was found in " + who;
   if (const std::string failing = gpus_with(rows, Verdict::fails); gpus.empty() && !failing.empty())
-    return strf("{} cannot use {}, and CUDA may pick that GPU", who, failing);
+    return strf("{} cannot use {}, and {} may pick that GPU", who, failing,
+                is_on_rocm(report) ? "HIP" : "CUDA");
   return strf("it is not certain that {} can use {}", who, gpus.empty() ? "a GPU" : gpus);
 }
 

@@ -1,6 +1,4 @@
 // Adding archives. Layers follow the OCI image specification's layer.md.
-#include <climits>
-
 #include "base/parallel.h"
 #include "base/path.h"
 #include "formats/zip.h"
@@ -14,6 +12,7 @@ constexpr uint64_t kMostEntries = 4'000'000;
 constexpr uint64_t kMostNameBytes = uint64_t{256} << 20;
 constexpr uint64_t kFreeRoom = uint64_t{4} << 30;
 constexpr uint64_t kMostExpansion = 200;
+constexpr size_t kLongestPath = 4096;  // as in Linux
 
 constexpr std::string_view kWhiteout = ".wh.";
 constexpr std::string_view kOpaque = ".wh..wh..opq";
@@ -65,8 +64,8 @@ Result<void> ArchiveTree::add_entry(const TarEntry& entry, Members::Stream& stre
   using enum TarEntry::Kind;
   if (++entries_ + folders_.size() > kMostEntries)
     return fail("more than the limit of {} members", kMostEntries);
-  if (entry.path.size() > PATH_MAX || entry.link.size() > PATH_MAX)
-    return fail("a path is longer than the limit of {} bytes", PATH_MAX);
+  if (entry.path.size() > kLongestPath || entry.link.size() > kLongestPath)
+    return fail("a path is longer than the limit of {} bytes", kLongestPath);
   const std::string path = normalize_within(entry.path);
   if (path == "/") return {};
   const std::string name = base_name(path);

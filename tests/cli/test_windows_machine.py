@@ -2,6 +2,7 @@
 
 import pytest
 from support.gpuwhy import check, codes, document, fix_of, run
+from support.models import gguf, plain_model
 from support.windows_machines import amd_gpu, nvidia_gpu, snapshot
 
 CU118, CU128, CU130 = "torch==2.6.0+cu118", "torch==2.10.0+cu128", "torch==2.10.0+cu130"
@@ -63,6 +64,13 @@ def test_a_gpu_that_has_not_started_gets_a_fix_in_words(pc, gpu, message, fix):
     assert message in report["findings"][0]["message"]
     assert fix in fix_of(report, "driver-not-loaded")["text"]
     assert fix_of(report, "driver-not-loaded")["commands"] == []
+
+
+@pytest.mark.parametrize(("pci_id", "verdict"), [("1002:164e", "unknown"), ("1002:744c", "fails")])
+def test_integrated_graphics_have_more_memory_than_is_shown(pc, tmp_path, pci_id, verdict):
+    model = gguf(tmp_path / "m.gguf", *plain_model())
+    gpu = amd_gpu(pci_id) | {"memory_bytes": 512 << 20}
+    assert check(model, "--host", pc(gpu))["verdict"] == verdict
 
 
 @pytest.mark.parametrize("gpus", [["1002:73df"], ["1002:164e", "1002:744c"]])

@@ -80,9 +80,9 @@ def windows_path(path: Path) -> str:
 def wrapper(program: Path) -> Path:
     start()
     script = program.resolve().with_suffix(".sh")
-    settings = shlex.join(f"{name}={value}" for name, value in SETTINGS.items())
+    settings = shlex.join(f"{name}={value}" for name, value in environment().items())
     target = shlex.quote(str(program.resolve()))
-    script.write_text(f'#!/bin/sh\nexec env {settings} wine {target} "$@"\n')
+    script.write_text(f'#!/bin/sh\nexport {settings}\nexec wine {target} "$@"\n')
     script.chmod(0o755)
     return script
 

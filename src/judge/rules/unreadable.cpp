@@ -60,8 +60,10 @@ Rules unreadable_rules() {
        unreadable},
       {{Code::default_gpu_unknown, Severity::warning,
         "The machine has unlike NVIDIA GPUs, the package runs on only some, and CUDA puts the "
-        "fastest first by a measure that files do not show.",
-        "Set CUDA_DEVICE_ORDER=PCI_BUS_ID and choose with CUDA_VISIBLE_DEVICES."}},
+        "fastest first by a measure that files do not show. On Windows, neither do they show "
+        "the order of AMD GPUs.",
+        "Set CUDA_DEVICE_ORDER=PCI_BUS_ID and choose with CUDA_VISIBLE_DEVICES. For AMD, choose "
+        "with HIP_VISIBLE_DEVICES."}},
       {{Code::not_checked, Severity::note,
         "A fact that the verdict depends on is unknown, or part of the input was skipped.",
         "The finding says what would settle it."}},
