@@ -42,7 +42,11 @@ void add_machine(CLI::App* command, Arguments& arguments) {
   add_list(command, "--gpu", arguments.gpus, "NAME",
            "A machine with this GPU: 4090, MI300X, sm_86, gfx1030; A,B or '8x A' for several; "
            "T4@535 with a driver of its own (repeats)");
-  command->add_option("--os", arguments.os, "The system of a machine given by --gpu; by default the target's, or else this one's")->check(CLI::IsMember({"linux", "windows"}));
+  command
+      ->add_option(
+          "--os", arguments.os,
+          "The system of a machine given by --gpu; by default the target's, or else this one's")
+      ->check(CLI::IsMember({"linux", "windows"}));
   command
       ->add_option("--driver", arguments.driver,
                    "Its NVIDIA driver, such as 550, 550.54.14 or 32.0.15.6094")

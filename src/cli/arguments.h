@@ -19,7 +19,7 @@ struct Arguments {
   Strings hosts;
   Strings gpus;
   std::string driver;
- std::string os;
+  std::string os;
   Strings expected;  ///< node lists
 
   int context = 0;

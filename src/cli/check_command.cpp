@@ -171,8 +171,11 @@ Result<Reply> check_command(const Context& context) {
     };
     if (!held.empty() && std::ranges::all_of(held, like_first))
       options.cpu = held[0].system.cpu.value;
- if (!held.empty() && std::ranges::all_of(held, is_windows)) options.system = Os::windows;
- else if (std::ranges::any_of(held, [](const Host& host) { return host.system.os.is(Os::linux); })) options.system = Os::linux;
+    if (!held.empty() && std::ranges::all_of(held, is_windows))
+      options.system = Os::windows;
+    else if (std::ranges::any_of(held,
+                                 [](const Host& host) { return host.system.os.is(Os::linux); }))
+      options.system = Os::linux;
     GPUWHY_TRY(read, targets_to_check(context, options));
     targets = std::move(read);
     return apply_model_options(context, targets.builds);

@@ -1,12 +1,12 @@
 // The commands, and what they share.
 #pragma once
 
+#include "base/system.h"
 #include "cli/arguments.h"
 #include "gather/hosts.h"
 #include "gather/targets.h"
 #include "model/documents.h"
 #include "report/text.h"
-#include "base/system.h"
 
 namespace gpuwhy {
 
@@ -32,13 +32,15 @@ struct Context {
 
   bool json() const { return arguments.format == "json"; }
   /// Where neither a target nor a machine shows one.
- Os system() const { return parse_enum<Os>(arguments.os).value_or(kOnWindows ? Os::windows : Os::linux); }
-Stamp stamp() const;
+  Os system() const {
+    return parse_enum<Os>(arguments.os).value_or(kOnWindows ? Os::windows : Os::linux);
+  }
+  Stamp stamp() const;
   Page page() const;
   SurveyOptions survey(Detail detail) const {
     SurveyOptions options{tree, catalog, variables, working_folder, detail};
- options.system = system();
- return options;
+    options.system = system();
+    return options;
   }
   /// The machines that --host and --gpu name, or else this one. Nodes that gave no snapshot are
   /// reported on stderr.

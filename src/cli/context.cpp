@@ -52,8 +52,9 @@ Result<Roll> Context::each_machine(AskTool ask, const HostSink& sink,
                                    const Strings& more_sources) const {
   GPUWHY_TRY(driver,
              arguments.driver.empty() ? std::string() : driver_named("--driver", arguments.driver));
-  if (!arguments.os.empty() && arguments.gpus.empty()) return fail("--os is the system of a machine that --gpu describes, so it needs --gpu");
-Strings sources = more_sources;
+  if (!arguments.os.empty() && arguments.gpus.empty())
+    return fail("--os is the system of a machine that --gpu describes, so it needs --gpu");
+  Strings sources = more_sources;
   append(sources, arguments.hosts);
   if (sources.empty() && !arguments.expected.empty())
     return fail("--expect names the nodes that --host should hold, so it needs --host");
@@ -64,8 +65,9 @@ Strings sources = more_sources;
   GPUWHY_TRY(roll, read_hosts(catalog, variables, sources, arguments.expected, with_driver));
   for (const std::string& gpus : arguments.gpus) {
     GPUWHY_TRY(described, described_machine(catalog, gpus, driver));
-    if (const auto os = parse_enum<Os>(arguments.os)) described.system.os.set(*os, {Source::Kind::option, "--os"});
-GPUWHY_CHECK(sink(std::move(described)));
+    if (const auto os = parse_enum<Os>(arguments.os))
+      described.system.os.set(*os, {Source::Kind::option, "--os"});
+    GPUWHY_CHECK(sink(std::move(described)));
   }
   if (sources.empty() && arguments.gpus.empty())
     GPUWHY_CHECK(with_driver(probe_host(tree, variables, catalog, ask)));

@@ -2,22 +2,23 @@
 #include "base/node_list.h"
 #include "base/path.h"
 #include "base/version.h"
+#include "catalog/releases.h"
 #include "cli/apply.h"
 #include "cli/commands.h"
 #include "gather/requirements_file.h"
 #include "gather/software/read_build.h"
 #include "judge/advice/launchers.h"
+#include "judge/as_started.h"
 #include "judge/fleet/sorter.h"
 #include "judge/fleet/unchecked.h"
 #include "judge/plan/plan.h"
 #include "judge/plan/select.h"
-#include "catalog/releases.h"
-#include "judge/as_started.h"
 
 namespace gpuwhy {
 namespace {
 
-Result<Wishes> wishes_of(const Context& context, const Catalog& catalog, const Build* existing, Strings& notes) {
+Result<Wishes> wishes_of(const Context& context, const Catalog& catalog, const Build* existing,
+                         Strings& notes) {
   Strings requirements = context.arguments.operands;
   for (const std::string& word : requirements) GPUWHY_CHECK(check_spelling(context.catalog, word));
   const auto read = [](const std::string& path) { return read_input(path, size_t{16} << 20); };
@@ -36,7 +37,9 @@ Result<Wishes> wishes_of(const Context& context, const Catalog& catalog, const B
     GPUWHY_CHECK(check_known(catalog, request, own_cpu()));
   for (const std::string& line : catalog.system == Os::windows ? requirements : Strings()) {
     const Requirement wanted = parse_requirement(line).value_or(Requirement());
-    if (profile_named(wanted.name).publishing.gpu_on_windows || !marker_holds(wanted.marker, {.os = Os::windows})) continue;
+    if (profile_named(wanted.name).publishing.gpu_on_windows ||
+        !marker_holds(wanted.marker, {.os = Os::windows}))
+      continue;
     const std::string why = wanted.name + " has no GPU build for Windows";
     if (package_of(catalog, wanted.name).empty()) return fail("{}; plan it inside WSL2", why);
     notes.push_back(why + ". It has one in WSL2.");
@@ -96,7 +99,7 @@ Result<Reply> plan_command(const Context& context) {
         "--apply installs and --format pyproject only writes a fragment; give one of the two");
   GPUWHY_TRY(environment, environment_of(context));
   const Build* existing = environment ? &*environment : nullptr;
- const Os usual = existing && arguments.os.empty() ? existing->os : context.system();
+  const Os usual = existing && arguments.os.empty() ? existing->os : context.system();
   NodeSorter sorter([&](const Host& host) {
     const Machine machine = machine_for(context.catalog, host, own_cpu(), "");
     std::string kind = likeness(machine.host, {}) + machine.cpu + join(machine.notes, "\n");
@@ -105,18 +108,22 @@ Result<Reply> plan_command(const Context& context) {
   });
   const auto sort = [&](Host host) -> Result<void> {
     auto adapted = with_system_of(usual, host);
- sorter.add(adapted ? std::move(*adapted) : std::move(host));
+    sorter.add(adapted ? std::move(*adapted) : std::move(host));
     return {};
   };
   GPUWHY_TRY(roll, context.each_machine(AskTool::for_verdict, sort));
   const std::vector<LikeNodes> groups = sorter.take();
   const std::vector<Host> hosts = hosts_of(groups);
   const bool for_windows = std::ranges::any_of(hosts, is_windows);
-  if (for_windows && !std::ranges::all_of(hosts, is_windows)) return fail("Windows and Linux take different builds, so plan for their machines apart");
+  if (for_windows && !std::ranges::all_of(hosts, is_windows))
+    return fail("Windows and Linux take different builds, so plan for their machines apart");
   const Catalog& catalog = context.catalog.for_system(for_windows ? Os::windows : Os::linux);
-  if (existing && existing->os != catalog.system && (arguments.apply || !arguments.environment.empty()))
-    return fail("{} is for another system than the machine; describe one with --gpu", existing->target);
-  if (arguments.apply && for_windows) return fail("--apply does not install for Windows; run the commands that plan prints");
+  if (existing && existing->os != catalog.system &&
+      (arguments.apply || !arguments.environment.empty()))
+    return fail("{} is for another system than the machine; describe one with --gpu",
+                existing->target);
+  if (arguments.apply && for_windows)
+    return fail("--apply does not install for Windows; run the commands that plan prints");
   if (existing && existing->os != catalog.system) existing = nullptr;
   Strings notes;
   GPUWHY_TRY(wishes, wishes_of(context, catalog, existing, notes));

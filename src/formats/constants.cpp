@@ -2,9 +2,9 @@
 
 #include <functional>
 
+#include "base/system.h"
 #include "formats/elf.h"
 #include "formats/pe.h"
-#include "base/system.h"
 
 namespace gpuwhy {
 namespace {
@@ -59,8 +59,7 @@ Result<Strings> find_texts(const ByteSource& file, const Strings& needles) {
   Strings found;
   GPUWHY_CHECK(each_constant_block(file, [&](const std::string& block, size_t) {
     for (const std::string& needle : needles)
-      if (!has(found, needle) && occurs_in(block, needle))
-        found.push_back(needle);
+      if (!has(found, needle) && occurs_in(block, needle)) found.push_back(needle);
   }));
   return found;
 }

@@ -100,7 +100,7 @@ Result<Targets> read_targets(const SurveyOptions& options, const Strings& words,
       if (purpose == Purpose::compare) GPUWHY_CHECK(take_wheels());
     } else if (contains(word, "==")) {
       const Catalog& catalog = options.catalog.for_system(options.system);
-GPUWHY_TRY(release, find_release(catalog, word, own_cpu()));
+      GPUWHY_TRY(release, find_release(catalog, word, own_cpu()));
       targets.builds.push_back(build_of(catalog, release));
       targets.builds.back().target = word;
     } else {

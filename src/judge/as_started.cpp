@@ -44,11 +44,13 @@ std::string origin_of(const Launch& launch, const std::string& variable) {
 
 std::optional<Host> with_system_of(Os os, const Host& host) {
   const bool is_wsl = host.system.wsl.is(true) && !is_windows(host);
-  if (os != Os::windows || (!is_wsl && !(is_account(host) && !host.system.os.known()))) return std::nullopt;
+  if (os != Os::windows || (!is_wsl && !(is_account(host) && !host.system.os.known())))
+    return std::nullopt;
   Host windows = host;
   if (is_wsl) {
     // The two have one GPU and one driver.
-    windows = {.name = host.name, .described = true, .gpus_listed = host.gpus_listed, .gpus = host.gpus};
+    windows = {
+        .name = host.name, .described = true, .gpus_listed = host.gpus_listed, .gpus = host.gpus};
     windows.nvidia.module.version = host.nvidia.module.version;
     for (Gpu& gpu : windows.gpus) gpu.kernel_driver = {};
   }

@@ -5,8 +5,8 @@
 
 namespace gpuwhy {
 
-/// For software of this system: a described machine takes it, and WSL stands for its Windows. Nothing
-/// where the machine stays as it is.
+/// For software of this system: a described machine takes it, and WSL stands for its Windows.
+/// Nothing where the machine stays as it is.
 std::optional<Host> with_system_of(Os os, const Host& host);
 
 /// Nothing if that changes none of it.

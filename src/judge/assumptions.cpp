@@ -39,7 +39,8 @@ void add_machine_assumptions(const Catalog& catalog, const Build& build, const H
     const std::string driver =
         host.nvidia.module.version.known() ? "" : driver_for_all(catalog, build, host, results);
     assumed.push_back(
-        strf("the machine with {} has a suitable CPU and {}, and a working {}", host.name, is_windows(host) ? "Windows" : "glibc",
+        strf("the machine with {} has a suitable CPU and {}, and a working {}", host.name,
+             is_windows(host) ? "Windows" : "glibc",
              driver.empty() ? "driver" : strf("NVIDIA driver of {} or later", driver)));
     return;
   }
@@ -86,7 +87,10 @@ Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& 
                            build.packages.empty() ? "the catalog" : build.packages[0].path));
   else if (!build.loads.empty() && (host.machine_id.empty() || host.machine_id != build.machine_id))
     assumed.emplace_back("system libraries are the same there as where the software was read");
-  if (info_of(build.kind).seen == Seen::installed && std::ranges::any_of(build.loads, [](const Load& load) { return load.status == LoadStatus::expected && is_msvc_runtime(load.soname); }))
+  if (info_of(build.kind).seen == Seen::installed &&
+      std::ranges::any_of(build.loads, [](const Load& load) {
+        return load.status == LoadStatus::expected && is_msvc_runtime(load.soname);
+      }))
     assumed.emplace_back("Windows has a recent Visual C++ runtime");
   if (build.python.activation.assumed)
     assumed.emplace_back("the environment is activated, which sets variables that bear on this");

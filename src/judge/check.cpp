@@ -231,8 +231,9 @@ Judgement judge(const Catalog& catalog, const std::vector<Build>& builds,
       const Build* other = for_cpu_of(catalog, named, given, judgement.other_cpus);
       const Build& build = other ? *other : named;
       auto adapted = with_system_of(build.os, given);
- const Host& host = adapted ? judgement.other_systems.emplace_back(std::move(*adapted)) : given;
-const Origin origin{&build, &host};
+      const Host& host =
+          adapted ? judgement.other_systems.emplace_back(std::move(*adapted)) : given;
+      const Origin origin{&build, &host};
       const size_t first = report.results.size();
       BuildJudge(catalog, origin, options, judgement, collector).run();
       const auto results = std::span(report.results).subspan(first);

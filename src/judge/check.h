@@ -33,13 +33,13 @@ struct Origin {
 using OtherCpus = std::map<std::pair<const Build*, std::string>, Build>;
 
 struct Judgement {
-  CheckReport report;            ///< its findings have remedies, and no fixes yet
-  std::vector<Origin> origins;   ///< one per finding
-  std::vector<size_t> ends;      ///< where the results of each build end, machine by machine
-  OtherCpus other_cpus;          ///< releases as other CPUs get them, to which origins may point
-  std::deque<Package> variants;  ///< likewise, packages as the variants that were chosen
+  CheckReport report;              ///< its findings have remedies, and no fixes yet
+  std::vector<Origin> origins;     ///< one per finding
+  std::vector<size_t> ends;        ///< where the results of each build end, machine by machine
+  OtherCpus other_cpus;            ///< releases as other CPUs get them, to which origins may point
+  std::deque<Package> variants;    ///< likewise, packages as the variants that were chosen
   std::deque<Host> other_systems;  ///< and machines as Windows software finds them
-std::span<const Host> hosts;   ///< with the options, what a fix is tried under
+  std::span<const Host> hosts;     ///< with the options, what a fix is tried under
   CheckOptions options;
 };
 

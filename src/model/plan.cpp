@@ -69,7 +69,7 @@ Strings installer_command(const Changes& changes, const std::string& verb) {
   Strings command =
       changes.python.empty() ? Strings{"pip", verb} : Strings{changes.python, "-m", "pip", verb};
   if (changes.embedded) command.insert(command.begin() + 1, "-s");
-if (verb == "uninstall") command.emplace_back("-y");
+  if (verb == "uninstall") command.emplace_back("-y");
   return command;
 }
 
@@ -129,9 +129,11 @@ std::vector<Strings> commands_for(const Changes& changes) {
 
 Strings lines_for(const Changes& changes) {
   Strings lines;
-  if (changes.os == Os::windows && !changes.conda_cuda.empty()) lines.push_back("$env:CONDA_OVERRIDE_CUDA = " + powershell_string(changes.conda_cuda));
+  if (changes.os == Os::windows && !changes.conda_cuda.empty())
+    lines.push_back("$env:CONDA_OVERRIDE_CUDA = " + powershell_string(changes.conda_cuda));
   for (const Strings& command : commands_for(changes))
-    lines.push_back(changes.os == Os::windows ? powershell_line(command, changes.drives) : shell_line(command));
+    lines.push_back(changes.os == Os::windows ? powershell_line(command, changes.drives)
+                                              : shell_line(command));
   return lines;
 }
 

@@ -41,8 +41,8 @@ struct Changes {
   Strings remove;
   std::vector<InstallStep> steps;
 
-  Os os = Os::linux;  ///< for whose shell the commands are written
-  StringMap drives;   ///< as in Build
+  Os os = Os::linux;      ///< for whose shell the commands are written
+  StringMap drives;       ///< as in Build
   bool embedded = false;  ///< as in PythonEnvironment
 };
 

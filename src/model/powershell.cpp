@@ -19,7 +19,8 @@ std::string windows_spelling(const std::string& word, const StringMap& drives) {
 std::string powershell_string(std::string_view text) {
   std::string quoted(text);
   // It takes the typographic ones for quotes too.
-  for (const std::string quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"}) quoted = replace_all(quoted, quote, quote + quote);
+  for (const std::string quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"})
+    quoted = replace_all(quoted, quote, quote + quote);
   return "'" + quoted + "'";
 }
 
@@ -28,9 +29,10 @@ std::string powershell_line(const Strings& arguments, const StringMap& drives) {
   for (const std::string& argument : arguments) {
     const std::string word = windows_spelling(argument, drives);
     const std::string_view marks = word.starts_with('-') ? "-_" : "-_./\\:=+";
-    const bool is_plain = !word.empty() && !is_digit(word[0]) && std::ranges::all_of(word, [&](char c) {
-      return is_letter(c) || is_digit(c) || contains(marks, {&c, 1});
-    });
+    const bool is_plain =
+        !word.empty() && !is_digit(word[0]) && std::ranges::all_of(word, [&](char c) {
+          return is_letter(c) || is_digit(c) || contains(marks, {&c, 1});
+        });
     words.push_back(is_plain ? word : (words.empty() ? "& " : "") + powershell_string(word));
   }
   return join(words, " ");

@@ -127,9 +127,11 @@ const std::vector<Profile>& all_profiles() {
        .publishing = {.parts = {"jaxlib", "jax-cuda*", "jax-rocm*"},
                       .alias = "jaxlib",
                       .conda_build = "jaxlib",
-                      .chosen_by_extras = true, .gpu_on_windows = false}},
+                      .chosen_by_extras = true,
+                      .gpu_on_windows = false}},
       {.framework = Framework::tensorflow,
-       .cuda_wheels = {.extras = "[and-cuda]", .since = "2.14", .any_cudnn = true}, .publishing = {.gpu_on_windows = false}},
+       .cuda_wheels = {.extras = "[and-cuda]", .since = "2.14", .any_cudnn = true},
+       .publishing = {.gpu_on_windows = false}},
       // torch pins the same NVIDIA wheels as CuPy's extra does, and CuPy does well with torch's.
       {.framework = Framework::cupy,
        .cuda_wheels = {.extras = "[ctk]", .since = "14", .done_by = "torch"},

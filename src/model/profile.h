@@ -87,7 +87,7 @@ struct Publishing {
   bool conda_variants = true;  ///< conda-forge's builds are named *cuda* and *cpu*
   bool tags_versions = false;  ///< its versions end in +cu128 and the like
   bool chosen_by_extras = false;  ///< one distribution, whose extras choose the back end
-  bool gpu_on_windows = true;  ///< if not, it takes WSL2
+  bool gpu_on_windows = true;     ///< if not, it takes WSL2
   bool configurable = false;      ///< `configure` knows its source build
 };
 

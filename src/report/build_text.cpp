@@ -68,7 +68,8 @@ void show_expected(Page& page, const Build& build, const Package& package) {
   Strings names;
   for (const Load& load : build.loads)
     if (load.package == package.name && load.status == LoadStatus::expected &&
-        load.need != Need::optional && !load.soname.starts_with("ld-") && !is_msvc_runtime(load.soname) && !load.soname.starts_with("python3") &&
+        load.need != Need::optional && !load.soname.starts_with("ld-") &&
+        !is_msvc_runtime(load.soname) && !load.soname.starts_with("python3") &&
         !one_of(library_stem(load.soname), {"libc", "libm", "libdl", "librt", "libpthread",
                                             "libutil", "libgcc_s", "libstdc++"}))
       add_once(names, load.soname);

@@ -129,7 +129,8 @@ void show_applications(Page& page, const CheckReport& report, const std::vector<
 }  // namespace
 
 std::string describe(const Build& build) {
-  return strf("{} ({}{}{}{})", build.target, to_string(build.kind), build.os == Os::windows ? " for Windows" : "",
+  return strf("{} ({}{}{}{})", build.target, to_string(build.kind),
+              build.os == Os::windows ? " for Windows" : "",
               build.python.version.known() ? ", Python " + build.python.version.value : "",
               build.chosen_by.empty() ? "" : "; from " + build.chosen_by);
 }

@@ -14,6 +14,7 @@ from support.gpuwhy import ROOT, run
 from support.images import configuration, layer, member, zipped
 from support.machines import MI300X, RAPHAEL, RTX_4090, RX_6700, Machine
 from support.models import gguf_header, plain_model
+from support.pe import image
 from support.software import bundle, fatbin, library, metadata_files, msgpack, write
 
 MODEL_FAMILIES = ["llama", "gemma3", "deepseek2", "qwen35", "jamba"]
@@ -198,6 +199,10 @@ def all_seeds(scratch):
     descriptor = {"digest": "sha256:0", "size": 1, "platform": {"os": "linux"}}
     return {
         "elf": elf_files(scratch),
+        "pe": [
+            image(sections=fatbin(80), imports={"b.dll": ["g", 7]}, version="1.2.3.4"),
+            image(sections=bundle("gfx1100"), delayed=["c.dll"], strings=["CPUExecutionProvider"]),
+        ],
         "gpu-code": gpu_code(),
         "archive": archives(),
         "root": [

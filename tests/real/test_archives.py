@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from support.gpuwhy import BINARY, check, codes, document
+from support.gpuwhy import check, codes, document, run_unit_test
 from support.images import system_root
 from support.packages import real
 from support.software import Environment, library, write
@@ -22,13 +22,7 @@ def tool(*command):
 
 def assert_view_equals_umocis(layout, scratch):
     tool("umoci", "unpack", "--rootless", "--image", f"{layout}:app", scratch / "bundle")
-    done = subprocess.run(
-        [BINARY.parent / "tests/unit/unit_tests", "--gtest_filter=ImageView.*"],
-        env={"GPUWHY_LAYOUT": str(layout), "GPUWHY_UNPACKED": str(scratch / "bundle/rootfs")},
-        capture_output=True,
-        text=True,
-    )
-    assert (done.returncode, "[       OK ]" in done.stdout) == (0, True), done.stdout[-3000:]
+    run_unit_test("ImageView.*", GPUWHY_LAYOUT=layout, GPUWHY_UNPACKED=scratch / "bundle/rootfs")
     return scratch / "bundle"
 
 

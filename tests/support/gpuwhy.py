@@ -78,3 +78,12 @@ def after_shell(commands, env):
     )
     assert done.returncode == 0, done.stderr
     return dict(entry.split("=", 1) for entry in done.stdout.split("\0") if entry)
+
+
+def run_unit_test(name, **variables):
+    """For those that compare an inner part with what an oracle has left in files."""
+    command = [BINARY.parent / "tests/unit/unit_tests", f"--gtest_filter={name}"]
+    done = subprocess.run(
+        command, env=clean_environment(**variables), capture_output=True, text=True
+    )
+    assert (done.returncode, "[       OK ]" in done.stdout) == (0, True), done.stdout[-3000:]

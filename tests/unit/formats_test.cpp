@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/constants.h"
 #include "binaries.h"
 #include "formats/c_header.h"
+#include "formats/constants.h"
 #include "formats/elf.h"
 #include "formats/gpu_code.h"
 #include "formats/python_files.h"
@@ -135,8 +135,7 @@ TEST(Elf, FindsStringsAcrossBlockBoundaries) {
   const std::string padding((1 << 20) - 8, '\0');
   const MemorySource file(
       elf_with({{".rodata", padding + std::string("sm_80 sm_90 sm_100\0\1sm_75\1", 26)}}));
-  EXPECT_EQ(find_strings(file, "sm_").value(),
-            Strings{"sm_80 sm_90 sm_100"});
+  EXPECT_EQ(find_strings(file, "sm_").value(), Strings{"sm_80 sm_90 sm_100"});
 }
 
 TEST(Headers, ReadBuildStringsOfBothSpellings) {

@@ -23,7 +23,7 @@ struct SurveyOptions {
       own_cpu();             ///< taken where the software offers several, or does not show its own
   bool uninstalled = false;  ///< there is no system around it, as for a wheel
   Strings arguments;         ///< that the program is started with
- Os system = Os::linux;  ///< whose build a pinned release stands for
+  Os system = Os::linux;     ///< whose build a pinned release stands for
   /// To try a fix: in place of those that a service, a process or an activation would give it.
   std::optional<StringMap> loader_variables;
 };

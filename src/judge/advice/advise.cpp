@@ -80,8 +80,10 @@ class Adviser {
       return propose_with(releases, remedy, origin).fix;
     };
     const bool has_files = origin.build && info_of(origin.build->kind).seen <= Seen::packed;
-    const bool has_windows_form = !remedy.linux_only || remedy.as<change::ExtendSearchPath>() || remedy.as<change::SupplyLibraries>();
-    if (takes_powershell(setting_of(origin)) && has_windows_form) return propose_with(catalog_.for_system(Os::windows), remedy, origin);
+    const bool has_windows_form = !remedy.linux_only || remedy.as<change::ExtendSearchPath>() ||
+                                  remedy.as<change::SupplyLibraries>();
+    if (takes_powershell(setting_of(origin)) && has_windows_form)
+      return propose_with(catalog_.for_system(Os::windows), remedy, origin);
     if (origin.host && (is_windows(*origin.host) || is_macos(*origin.host)))
       return {fix_without_linux(catalog_, finding, *origin.host, has_files, fix_with)};
     if (origin.host && may_be_any_system(*origin.host) && !has_files)

@@ -3,10 +3,10 @@
 #include "base/escape.h"
 #include "base/format.h"
 #include "base/path.h"
+#include "judge/advice/powershell_fixes.h"
 #include "judge/advice/services.h"
 #include "model/variable_lines.h"
 #include "model/vendors.h"
-#include "judge/advice/powershell_fixes.h"
 
 namespace gpuwhy {
 namespace {
@@ -246,8 +246,11 @@ Launcher launcher_for_variables(const Remedy& remedy, const Setting& setting) {
 
 bool takes_powershell(const Setting& setting) {
   // A text does not show which of Windows' shells it came from.
-  if (setting.host && setting.host->pasted) return setting.build && setting.build->os == Os::windows && info_of(setting.build->kind).seen <= Seen::packed;
-  return setting.build ? setting.build->os == Os::windows : setting.host && is_windows(*setting.host);
+  if (setting.host && setting.host->pasted)
+    return setting.build && setting.build->os == Os::windows &&
+           info_of(setting.build->kind).seen <= Seen::packed;
+  return setting.build ? setting.build->os == Os::windows
+                       : setting.host && is_windows(*setting.host);
 }
 
 Launcher container_launcher(std::string_view kind) {
@@ -257,7 +260,7 @@ Launcher container_launcher(std::string_view kind) {
 }
 
 Fix write_down(const Remedy& remedy, const Setting& setting) {
- if (takes_powershell(setting)) return in_powershell(remedy, setting.build);
+  if (takes_powershell(setting)) return in_powershell(remedy, setting.build);
   if (auto fix = setting.build ? fix_for_launch(remedy, *setting.build) : std::nullopt) return *fix;
   if (setting.build && setting.build->launch && setting.build->launch->container.known())
     if (const auto* joining = remedy.as<change::JoinGroups>())

@@ -105,7 +105,8 @@ Fix supply_cuda(const Catalog& catalog, const Strings& sonames, const Package& p
                            .as_recorded = !own.empty() && !contains(own, "[")});
   Fix fix = fix_from(text, changes);
   if (!own.empty() && profile_of(package.framework).cuda_wheels.finds_them) return fix;
-  if (!own.empty()) add_once(from.folders, catalog.system == Os::windows ? "nvidia/cudnn/bin" : "nvidia/cudnn/lib");
+  if (!own.empty())
+    add_once(from.folders, catalog.system == Os::windows ? "nvidia/cudnn/bin" : "nvidia/cudnn/lib");
   fix.add(write_down(extend_search_path("Add its folder to LD_LIBRARY_PATH.",
                                         in_site_packages(build.python, from.folders)),
                      setting));
@@ -151,12 +152,19 @@ Fix supply_libraries(const Catalog& catalog, const Strings& sonames, const Packa
   Fix fix;
   if (backend == Backend::cuda) fix = supply_cuda(catalog, sonames, package, setting);
   if (backend == Backend::rocm && catalog.system == Os::windows)
-    fix = {"Install AMD's HIP SDK, or its ROCm wheels for Windows, in the version that the package names.", {}, Place::system};
-  else if (backend == Backend::rocm) fix = supply_rocm(catalog, sonames, package, *setting.host);
+    fix = {
+        "Install AMD's HIP SDK, or its ROCm wheels for Windows, in the version that the package "
+        "names.",
+        {},
+        Place::system};
+  else if (backend == Backend::rocm)
+    fix = supply_rocm(catalog, sonames, package, *setting.host);
   if (!system.empty())
-    fix.text += strf(
-        "{} whatever provides {}{}.", fix.text.empty() ? "Install" : " Also install", prose_list(system),
-        catalog.system == Os::windows ? "" : "; your distribution's package manager can search by file name");
+    fix.text += strf("{} whatever provides {}{}.", fix.text.empty() ? "Install" : " Also install",
+                     prose_list(system),
+                     catalog.system == Os::windows
+                         ? ""
+                         : "; your distribution's package manager can search by file name");
   return fix;
 }
 

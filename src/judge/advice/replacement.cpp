@@ -46,7 +46,9 @@ struct Move {
 
 Move move_of(const Catalog& catalog, const Plan& plan, const Build& build) {
   Move move{{.target = build.target,
-             .kind = TargetKind::release, .os = build.os, .drives = build.drives,
+             .kind = TargetKind::release,
+             .os = build.os,
+             .drives = build.drives,
              .cpu = build.cpu,
              .python = build.python,
              .image = build.image,
@@ -141,7 +143,8 @@ class Replacer {
     changes.new_venv =
         strf("{}-{}", python.installer == Installer::system ? ".venv" : python.prefix,
              plan.packages.at(0).variant);
-    changes.python = changes.new_venv + (build_.os == Os::windows ? "/Scripts/python.exe" : "/bin/python");
+    changes.python =
+        changes.new_venv + (build_.os == Os::windows ? "/Scripts/python.exe" : "/bin/python");
     Fix fix = fix_from(text, changes);
     fix.add(
         {strf("No one build serves all these machines, so this makes another environment, with {}. "
@@ -253,7 +256,8 @@ std::string where_to_get(const Origin& origin) {
   const Package& package = *origin.packages[0];
   const Profile& profile = profile_of(package.framework);
   const bool is_nvidia = origin.host->has_gpu(Vendor::nvidia);
- if (origin.build->os == Os::windows && profile.is_native) return "Look for one among its own releases for Windows.";
+  if (origin.build->os == Os::windows && profile.is_native)
+    return "Look for one among its own releases for Windows.";
   std::string words(is_nvidia ? profile.for_cuda : profile.for_rocm);
   if (words.empty()) return "If the project publishes none, it has to be compiled.";
   if (profile.has_vulkan_build && !package.backend.is(Backend::vulkan) &&

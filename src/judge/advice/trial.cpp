@@ -54,7 +54,7 @@ std::unique_ptr<Trial> try_out(const Catalog& catalog, const Proposal& proposal,
   }
   // Where libraries are found depends on files, which only gathering can look at.
   if (variables != build.variables && !proposal.installed) {
- if (build.os == Os::windows && variables.contains("LD_LIBRARY_PATH")) return nullptr;
+    if (build.os == Os::windows && variables.contains("LD_LIBRARY_PATH")) return nullptr;
     auto again = build.at_hand && regather ? regather(build, variables) : std::nullopt;
     if (!again) return nullptr;
     again->launch = build.launch;

@@ -245,8 +245,8 @@ Changes changes_in(const Build* existing, std::optional<Installer> installer) {
   changes.installer =
       installer.value_or(python.installer == Installer::uv ? Installer::uv : Installer::pip);
   changes.python = python.executable;
- changes.embedded = python.embedded;
- if (existing) std::tie(changes.os, changes.drives) = std::tie(existing->os, existing->drives);
+  changes.embedded = python.embedded;
+  if (existing) std::tie(changes.os, changes.drives) = std::tie(existing->os, existing->drives);
   if (python.installer == Installer::conda) changes.conda_prefix = python.prefix;
   if (!python.conda_program.empty()) changes.conda_program = python.conda_program;
   if (changes.installer == Installer::uv) changes.project = python.project;

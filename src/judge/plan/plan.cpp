@@ -35,7 +35,8 @@ void add_settings(const Machine& machine, const PlanOptions& options, bool one_o
                                 change},
                                {options.existing, &machine.host, one_of_several});
     const bool lasts = fix.place == Place::environment;
-    append(lasts ? plan.settings : plan.exports, lasts || fix.place == Place::powershell ? fix.commands : lines_for_now(change));
+    append(lasts ? plan.settings : plan.exports,
+           lasts || fix.place == Place::powershell ? fix.commands : lines_for_now(change));
     if (!fix.text.empty()) add_once(plan.notes, fix.text);
   }
 }
@@ -79,7 +80,7 @@ Plan plan_from(const Catalog& catalog, const Wishes& wishes, const Selection& se
             .changes = changes_in(options.existing, options.installer),
             .notes = machine.notes};
   plan.changes.names_indexes |= options.names_indexes;
- if (is_windows(machine.host) && !machine.host.pasted) plan.changes.os = Os::windows;
+  if (is_windows(machine.host) && !machine.host.pasted) plan.changes.os = Os::windows;
   for (const Choice& choice : selection.choices) {
     const Release& release = *choice.pick.release;
     plan.packages.push_back({distribution_of(release), release.version, release.backend,

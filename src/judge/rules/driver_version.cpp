@@ -113,7 +113,7 @@ Answer driver_too_old(const Case& c) {
   if (const auto level = parse_int(c.detail("driver_api"))) return by_api_level(c, *level);
   if (!c.on_own_vendor()) return without_own_gpu(c);
   if (c.on(Vendor::amd) && is_windows(c.host)) return hip_runtime_missing(c);
-if (c.on(Vendor::amd)) return inapplicable();  // amdgpu has no version that ROCm asks for
+  if (c.on(Vendor::amd)) return inapplicable();  // amdgpu has no version that ROCm asks for
   if (!c.on(Vendor::nvidia)) return unknown();
   // A Jetson's driver comes with its system software, and is not numbered like the others.
   if (c.host.system.jetson.known()) return assumed();

@@ -33,8 +33,9 @@ Missing missing_in(const Case& c) {
   Missing missing{failures(c, LoadStatus::missing)};
   for (const Load* load : failures(c, LoadStatus::foreign))
     if (suitable_alternative(*load)) missing.all.push_back(load);
-  std::erase_if(missing.all, [&](const Load* load) { return c.has_files() && is_msvc_runtime(load->soname); });
-for (const Load* load : missing.all) {
+  std::erase_if(missing.all,
+                [&](const Load* load) { return c.has_files() && is_msvc_runtime(load->soname); });
+  for (const Load* load : missing.all) {
     const bool is_versioned =
         c.catalog.vendor_library(load->soname) || c.profile().tie == Tie::runtime_version;
     if (suitable_alternative(*load))
@@ -184,8 +185,11 @@ Answer version_mismatch(const Case& c) {
   const Missing missing = missing_in(c);
   if (!c.has_files())
     return missing.all.empty() ? unknown() : told_other_version(c, *missing.all[0]);
-  const auto refused = std::ranges::find_if(c.package.outdated, [](const Outdated& copy) { return !is_msvc_runtime(base_name(copy.path)); });
-  if (missing.other_version.empty()) return refused == c.package.outdated.end() ? refuted() : holds(refused_version(c, *refused));
+  const auto refused = std::ranges::find_if(c.package.outdated, [](const Outdated& copy) {
+    return !is_msvc_runtime(base_name(copy.path));
+  });
+  if (missing.other_version.empty())
+    return refused == c.package.outdated.end() ? refuted() : holds(refused_version(c, *refused));
   const Load& first = *missing.other_version[0];
   Finding finding = load_finding(
       c, first,

@@ -23,12 +23,19 @@ bool lacks_python(const Load& load) {
 /// A text may show Windows where the software runs in its WSL.
 std::optional<Finding> other_system(const Case& c) {
   const Fact<Os>& os = c.host.system.os;
-  if (!os.known() || os.is(c.build.os) || c.host.pasted || c.build.image || info_of(c.build.kind).seen == Seen::told) return std::nullopt;
+  if (!os.known() || os.is(c.build.os) || c.host.pasted || c.build.image ||
+      info_of(c.build.kind).seen == Seen::told)
+    return std::nullopt;
   const bool for_windows = c.build.os == Os::windows;
-  return Finding{.message = for_windows ? "the build is for Windows, and the machine runs Linux" : "the build is for Linux, and the machine runs Windows",
-                 .evidence = {{"the machine runs " + std::string(for_windows ? "Linux" : "Windows"), os.source, true}},
-                 .remedy = steps(for_windows ? "Install its build for Linux. To judge it for a Windows machine, name that with --gpu or --host."
-                                             : "Install its build for Windows, or run it in WSL2 and check it there.")};
+  return Finding{
+      .message = for_windows ? "the build is for Windows, and the machine runs Linux"
+                             : "the build is for Linux, and the machine runs Windows",
+      .evidence = {{"the machine runs " + std::string(for_windows ? "Linux" : "Windows"), os.source,
+                    true}},
+      .remedy = steps(
+          for_windows ? "Install its build for Linux. To judge it for a Windows machine, name that "
+                        "with --gpu or --host."
+                      : "Install its build for Windows, or run it in WSL2 and check it there.")};
 }
 
 std::optional<Finding> other_cpu(const Case& c) {
@@ -46,7 +53,8 @@ std::optional<Finding> older_glibc(const Case& c) {
   const Fact<std::string>& needed = c.build.glibc_needed;
   const Fact<std::string>& glibc = c.host.system.glibc;
   // On the machine itself, the loads show exactly what is lacking.
-  if (!needed.known() || is_windows(c.host) || glibc.unknown() || c.same_machine()) return std::nullopt;
+  if (!needed.known() || is_windows(c.host) || glibc.unknown() || c.same_machine())
+    return std::nullopt;
   if (glibc.known() && Version(needed.value) <= Version(glibc.value)) return std::nullopt;
   return Finding{
       .message = strf("the build needs glibc {}, and the machine has {}", needed.value,
@@ -98,7 +106,8 @@ std::optional<Finding> foreign_symbols(const Case& c) {
 }
 
 Answer platform_mismatch(const Case& c) {
-  for (const auto look : {other_system, other_cpu, older_glibc, other_python, foreign_library, foreign_symbols})
+  for (const auto look :
+       {other_system, other_cpu, older_glibc, other_python, foreign_library, foreign_symbols})
     if (auto finding = look(c)) return holds(std::move(*finding));
   const System& system = c.host.system;
   const bool cpu_open = c.gpu && !system.cpu.known() && !is_account(c.host);

@@ -31,29 +31,13 @@ Rules visibility_rules();
 Rules vulkan_rules();
 Rules wrong_build_rules();
 
-inline constexpr std::array kRuleFamilies{amd_target_rules,
-                                          build_feature_rules,
-                                          conflict_rules,
-                                          damaged_install_rules,
-                                          dependent_rules,
-                                          device_access_rules,
-                                          driver_library_rules,
-                                          driver_version_rules,
-                                          gpu_code_rules,
-                                          image_rules,
-                                          installing_rules,
-                                          job_rules,
-                                          kernel_driver_rules,
-                                          missing_library_rules,
-                                          nvidia_service_rules,
-                                          override_rules,
-                                          platform_rules,
-                                          unreadable_rules,
-                                          unresolved_symbol_rules,
-                                          visibility_rules,
-                                          msvc_rules, vulkan_rules,
-                                          application_rules,
-                                          memory_rules,
-                                          wrong_build_rules};
+inline constexpr std::array kRuleFamilies{
+    amd_target_rules,    build_feature_rules,   conflict_rules,          damaged_install_rules,
+    dependent_rules,     device_access_rules,   driver_library_rules,    driver_version_rules,
+    gpu_code_rules,      image_rules,           installing_rules,        job_rules,
+    kernel_driver_rules, missing_library_rules, nvidia_service_rules,    override_rules,
+    platform_rules,      unreadable_rules,      unresolved_symbol_rules, visibility_rules,
+    msvc_rules,          vulkan_rules,          application_rules,       memory_rules,
+    wrong_build_rules};
 
 }  // namespace gpuwhy

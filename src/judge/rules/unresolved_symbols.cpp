@@ -25,7 +25,8 @@ std::optional<Remedy> prefer_better_copy(const Case& c, const Load& load) {
   const Alternative* better = suitable_alternative(load);
   if (!better) return std::nullopt;
   if (c.build.os == Os::windows)
-    return steps(strf("Remove or rename {}, or take its folder off PATH.", windows_spelling(load.winner, c.build.drives)));
+    return steps(strf("Remove or rename {}, or take its folder off PATH.",
+                      windows_spelling(load.winner, c.build.drives)));
   const Load& first = first_load_of(c, load);
   // Unsetting is enough only if the loader would then reach the better copy by itself.
   if (auto removal = remove_from_search(c, first); removal && better->reachable) return removal;
@@ -49,7 +50,9 @@ bool is_shadowing(const Case& c, const Load& load) {
 Loads unresolved_loads(const Case& c) {
   Loads loads;
   for (const Load* load : failures(c, LoadStatus::unresolved))
-    if (!is_msvc_runtime(load->soname) && std::ranges::find(loads, load->winner, &Load::winner) == loads.end()) loads.push_back(load);
+    if (!is_msvc_runtime(load->soname) &&
+        std::ranges::find(loads, load->winner, &Load::winner) == loads.end())
+      loads.push_back(load);
   return loads;
 }
 

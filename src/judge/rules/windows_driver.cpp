@@ -70,13 +70,21 @@ Answer driver_on_windows(const Case& c) {
 Answer hip_runtime_missing(const Case& c) {
   const AmdDriver& amd = c.host.amd;
   for (const Load* load : c.loads) {
-    if (load->status != LoadStatus::driver || !load->soname.starts_with("amdhip64") || has(amd.hip_runtimes, lower(load->soname))) continue;
+    if (load->status != LoadStatus::driver || !load->soname.starts_with("amdhip64") ||
+        has(amd.hip_runtimes, lower(load->soname)))
+      continue;
     if (c.host.described || info_of(c.build.kind).seen != Seen::installed) return assumed();
     if (!amd.module.installed.is(true))
-      return lacking(strf("whether AMD's driver has brought {} is unknown", load->soname), {c.gpu_evidence()}, "Look for it in System32.");
-    return holds({.message = strf("{} needs {}, which this AMD driver does not have", c.package.installed_as(), load->soname),
-                  .evidence = {{"it has " + (amd.hip_runtimes.empty() ? "no HIP runtime" : prose_list(amd.hip_runtimes)), amd.module.installed.source}},
-                  .remedy = steps("Install the newest Adrenalin driver from AMD's website. If that has none for this GPU, use software with a Vulkan back end.")});
+      return lacking(strf("whether AMD's driver has brought {} is unknown", load->soname),
+                     {c.gpu_evidence()}, "Look for it in System32.");
+    return holds(
+        {.message = strf("{} needs {}, which this AMD driver does not have",
+                         c.package.installed_as(), load->soname),
+         .evidence = {{"it has " + (amd.hip_runtimes.empty() ? "no HIP runtime"
+                                                             : prose_list(amd.hip_runtimes)),
+                       amd.module.installed.source}},
+         .remedy = steps("Install the newest Adrenalin driver from AMD's website. If that has none "
+                         "for this GPU, use software with a Vulkan back end.")});
   }
   return refuted();
 }

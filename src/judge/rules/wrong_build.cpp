@@ -94,7 +94,8 @@ Answer cpu_only(const Case& c) {
   if (!has(served_vendors(), c.gpu->vendor)) return unknown();
   Remedy remedy = build_for(*c.gpu);
   if (c.build.os == Os::windows && !c.profile().publishing.gpu_on_windows)
-    remedy = steps("It has no GPU build for Windows. Install it in WSL2, where the one for Linux works.");
+    remedy = steps(
+        "It has no GPU build for Windows. Install it in WSL2, where the one for Linux works.");
   const Distribution* installed = c.build.distribution_of(c.package);
   const bool conda_has_one = installed && !installed->conda_name.empty();
   if (!advice_of(c).empty() && !conda_has_one) remedy = steps(remedy.text + advice_of(c));
