@@ -53,6 +53,8 @@ Result<void> check_may_change(const Context& context, const Build& build) {
         "{} is the system's Python, which --apply never changes; make a venv (python3 -m venv "
         ".venv) and run it again",
         build.target);
+  if (build.os == Os::windows)
+    return fail("{} is for Windows; leave out --apply, and run the commands there", build.target);
   if (python.executable.empty()) return fail("{} has no Python to install with", build.target);
   if (!context.arguments.yes && !is_terminal(kStandardInput))
     return fail(

@@ -30,7 +30,7 @@ Result<std::vector<Arch>> required_archs(const Context& context) {
 /// What the files showed is kept.
 Result<void> add_live_settings(const Context& context, Build& build) {
   const auto torch = std::ranges::find(build.packages, "torch", &Package::name);
-  if (torch == build.packages.end() || build.python.executable.empty() ||
+  if (torch == build.packages.end() || build.os == Os::windows || build.python.executable.empty() ||
       build.machine_id != machine_id(context.tree))
     return fail("{}: --run needs a Python environment on this machine that has torch",
                 build.target);

@@ -48,6 +48,8 @@ Result<Reply> verify_command(const Context& context) {
   GPUWHY_TRY(targets, read_targets(context.survey(Detail::for_verdict), arguments.operands));
   if (targets.builds.size() != 1) return fail("verify runs one environment at a time");
   const Build& build = targets.builds[0];
+  if (build.os == Os::windows)
+    return fail("{} is for Windows, where verify cannot run; run your own workload", build.target);
   if (build.python.executable.empty() || build.machine_id != machine_id(context.tree) ||
       info_of(build.kind).is_one_file)
     return fail("{}: verify needs a Python environment on this machine", build.target);

@@ -99,7 +99,7 @@ def test_bad_wheels_are_refused_with_the_cause(site, tmp_path):
     assert "stops at byte 3000" in refusal(write(wheel, whole[:3000]))
     crc = info.CRC.to_bytes(4, "little")
     assert "libtorch_cuda.so: its checksum" in refusal(write(wheel, whole.replace(crc, b"oops")))
-    assert "win_amd64" in refusal(pack(wheel, site, tag="cp311-cp311-win_amd64"))
+    assert "macosx" in refusal(pack(wheel, site, tag="cp311-cp311-macosx_11_0_arm64"))
     assert "not a wheel" in refusal(pack(wheel, site, "torch"))
     with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("zeros", b"0")

@@ -113,7 +113,11 @@ def test_ollama_loads_what_it_is_said_to(name, scratch):
     else:
         # These start their runner only for a model, as they would here on finding a GPU.
         folder = real(name) / "lib/ollama"
-        variables |= {"HOME": scratch, "OLLAMA_LIBRARY_PATH": folder, "LD_LIBRARY_PATH": f"{folder}:{scratch}"}
+        variables |= {
+            "HOME": scratch,
+            "OLLAMA_LIBRARY_PATH": folder,
+            "LD_LIBRARY_PATH": f"{folder}:{scratch}",
+        }
         command = [
             program,
             "runner",

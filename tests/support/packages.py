@@ -60,6 +60,7 @@ FROM_CONDA = {
     "ollama-0.17-cuda": "ollama=0.17.0=cuda_13*",
     "ollama-0.24-cpu": "ollama=0.24.0=cpu*",
     "cuobjdump": "cuda-cuobjdump>=13",  # 12 drops the suffix of sm_90a in what 13 compiled
+    "powershell": "powershell",
     "cuda-stubs": "cuda-driver-dev cuda-nvml-dev",
     "cuobjdump-12": "cuda-cuobjdump=12.1",
     "python-3.11": "python=3.11",
@@ -158,15 +159,19 @@ def fetch(name, path):
             make_venv(path, requirements, python)
 
 
-def real(name):
+def cached(name, make):
     if os.uname().machine != "x86_64":
         pytest.skip("these builds are for x86-64")
     path = CACHE / "real" / name
     if not (path / ".complete").exists():
         shutil.rmtree(path, ignore_errors=True)
-        fetch(name, path)
+        make(path)
         (path / ".complete").touch()
     return path
+
+
+def real(name):
+    return cached(name, lambda path: fetch(name, path))
 
 
 def site(prefix):

@@ -99,7 +99,9 @@ def image(
     first.directory(RELOCATIONS, struct.pack("<II4x", PAGE, 12))
     is_program = name.lower().endswith(".exe")
     if is_program and first.slots:  # sub rsp, 40; call [first import]
-        first.data[:10] = b"\x48\x83\xec\x28\xff\x15" + struct.pack("<i", first.slots[0] - PAGE - 10)
+        first.data[:10] = b"\x48\x83\xec\x28\xff\x15" + struct.pack(
+            "<i", first.slots[0] - PAGE - 10
+        )
 
     parts = {".rdata": bytes(first.data)}
     parts |= {SECTION_NAMES.get(key, key): data for key, data in (sections or {}).items()}

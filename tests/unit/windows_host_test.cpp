@@ -84,6 +84,12 @@ TEST(WindowsHost, TakesNothingFromTheBasicDriver) {
   EXPECT_TRUE(host.gpus[0].kernel_driver.absent() && host.nvidia.module.version.unknown());
 }
 
+Build windows_torch(const char* code) {
+  Build build = torch_with({code});
+  build.os = Os::windows;
+  return build;
+}
+
 TEST(WindowsRules, JudgeTheNvidiaDriver) {
   WindowsDevice silent = rtx_4090();
   silent.problem.reset();
@@ -128,7 +134,7 @@ TEST(WindowsRules, JudgeTheNvidiaDriver) {
       {"an empty variable is none",
        windows_with(Adapters{rtx_4090()}, {{"CUDA_VISIBLE_DEVICES", ""}}), "runs"}};
   for (const auto& c : cases)
-    EXPECT_EQ(outcome(torch_with({"sm_86"}), c.host), c.expected) << c.why;
+    EXPECT_EQ(outcome(windows_torch("sm_86"), c.host), c.expected) << c.why;
 }
 
 TEST(WindowsRules, KnowWhatHipDoesThere) {
@@ -160,7 +166,7 @@ TEST(WindowsRules, KnowWhatHipDoesThere) {
       {"two unlike cards", "gfx1100", windows_with(Adapters{radeon(kRx6700), radeon(kRx7900)}),
        "unknown warning:arch-not-in-build warning:default-gpu-unknown"}};
   for (const auto& c : cases) {
-    const Build build = torch_with({c.code});
+    const Build build = windows_torch(c.code);
     EXPECT_EQ(outcome(build, c.host), c.expected) << c.why;
     for (const Finding& finding : report_on(build, c.host).findings)
       for (const char* word : {"HSA_", "ROCR_", "CUDA_DEVICE_ORDER", "sudo", "does not arise"})

@@ -61,7 +61,9 @@ def test_imports_exports_and_versions_equal_pefiles(requirement, tmp_path):
 
 @pytest.mark.pinned
 def test_pefile_reads_the_tests_own_dlls_as_they_are_meant(tmp_path):
-    path = dll(tmp_path / "a.dll", imports={"b.dll": ["g", 7]}, delayed=["c.dll"], version="1.2.3.4")
+    path = dll(
+        tmp_path / "a.dll", imports={"b.dll": ["g", 7]}, delayed=["c.dll"], version="1.2.3.4"
+    )
     assert assert_lists_equal_pefiles([path], tmp_path)[str(path)] == {
         "imports": [["b.dll", False, ["g", "#7"]], ["c.dll", True, ["f"]]],
         "exports": ["f"],

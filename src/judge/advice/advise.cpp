@@ -3,6 +3,7 @@
 #include <set>
 
 #include "judge/advice/other_systems.h"
+#include "judge/advice/powershell_fixes.h"
 #include "judge/advice/services.h"
 #include "judge/advice/trial.h"
 
@@ -43,6 +44,7 @@ class Adviser {
                                                judgement_.report.verdict == Verdict::unknown);
     finding.fix =
         decides && !judgement_.hosts.empty() ? tried(index, std::move(proposal)) : proposal.fix;
+    if (takes_powershell(setting_of(origin))) name_the_shell(finding.fix);
     if (finding.fix.commands.empty() && finding.fix.place <= Place::powershell &&
         variables_of(finding.remedy.change).empty())
       finding.fix.place = place_by_stage(finding.code, origin.build);

@@ -9,4 +9,7 @@ namespace gpuwhy {
 /// For a remedy that installs nothing. `build` may be null.
 Fix in_powershell(const Remedy& remedy, const Build* build);
 
+/// Says so, where the Command Prompt would misread the commands.
+void name_the_shell(Fix& fix);
+
 }  // namespace gpuwhy

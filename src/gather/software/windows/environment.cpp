@@ -123,14 +123,16 @@ void prepare_windows_process(Survey& survey) {
   }
   // What an earlier fix has left.
   for (const std::string& file : survey.site.glob(kWindowsFixFile))
-    for (const std::string& line : words(tree.text(file), "\r\n")) {
-      const std::string written = replace_all(before(after(line, "sitedir, '"), "')"), "\\'", "'");
-      const std::string folder = contains(written, ":")
-                                     ? view.local(tree, written)
-                                     : tree.tidy(path_join(parent_of(file), written));
-      folders.added.push_back(folder);
-      folders.on_path.insert(folders.on_path.begin(), folder);
-    }
+    for (const std::string& line : words(tree.text(file), "\r\n"))
+      for (const std::string& written :
+           words(before(after(after(line, "[sitedir]"), "["), "]))"), "\"")) {
+        if (written == ", ") continue;
+        const std::string folder = contains(written, ":")
+                                       ? view.local(tree, written)
+                                       : tree.tidy(path_join(parent_of(file), written));
+        folders.added.push_back(folder);
+        folders.on_path.insert(folders.on_path.begin(), folder);
+      }
 }
 
 }  // namespace gpuwhy
