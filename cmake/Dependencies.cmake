@@ -3,13 +3,13 @@ find_package(PkgConfig REQUIRED)
 
 # These are used as headers only. Distributions differ in whether they ship CMake packages for them.
 add_library(gpuwhy_headers INTERFACE)
-foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp tl/expected.hpp utf8cpp/utf8.h)
+foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp tl/expected.hpp toml++/toml.h utf8cpp/utf8.h)
   string(MAKE_C_IDENTIFIER "GPUWHY_INCLUDE_${header}" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(gpuwhy_headers SYSTEM INTERFACE ${${folder}})
 endforeach()
 
-pkg_check_modules(GPUWHY_LINKED REQUIRED liblz4 libzstd zlib re2)
+pkg_check_modules(GPUWHY_LINKED REQUIRED liblz4 libzstd zlib re2 yaml-cpp)
 target_include_directories(gpuwhy_headers SYSTEM INTERFACE ${GPUWHY_LINKED_INCLUDE_DIRS})
 
 # A static binary can be copied to any distribution. Fall back to a dynamic one where an archive is

@@ -22,6 +22,8 @@ build header:zstd.h             libzstd-dev         zstd
 build header:lz4.h              liblz4-dev          lz4-c
 build header:zlib.h             zlib1g-dev          zlib
 build header:re2/re2.h          libre2-dev          re2
+build header:toml++/toml.h      libtomlplusplus-dev tomlplusplus
+build header:yaml-cpp/yaml.h    libyaml-cpp-dev     yaml-cpp
 build program:pkg-config        pkg-config          pkg-config
 test  header:gtest/gtest.h      libgtest-dev        gtest
 test  python                    python3-venv        python
@@ -32,6 +34,7 @@ real  program:llvm-objdump-22   llvm-22             llvm-tools=22
 real  program:rsync             rsync               rsync
 real  program:zstd              zstd                zstd
 real  program:git               git                 git
+real  program:unsquashfs        squashfs-tools      squashfs-tools
 real  program:umoci             umoci               -
 real  program:skopeo            skopeo              -
 real  program:docker-registry   docker-registry     -
@@ -257,7 +260,7 @@ need_windows() {
     exit 2
   fi
   cmp -s "$recipe" "$GPUWHY_WINDOWS_SYSROOT/.complete" && return
-  say "Building zstd, lz4, RE2 and GoogleTest for Windows into $GPUWHY_WINDOWS_SYSROOT"
+  say "Building zstd, lz4, RE2, yaml-cpp and GoogleTest for Windows into $GPUWHY_WINDOWS_SYSROOT"
   rm -rf "$GPUWHY_WINDOWS_SYSROOT"
   "$recipe" "$GPUWHY_WINDOWS_SYSROOT" >&2
   cp "$recipe" "$GPUWHY_WINDOWS_SYSROOT/.complete"

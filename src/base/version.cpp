@@ -13,28 +13,6 @@ int take_number(std::string_view& text) {
   return digits.empty() ? 0 : parse_int(digits).value_or(INT_MAX);
 }
 
-bool equals(std::string_view have, std::string_view want) {
-  if (want.ends_with(".*")) return Version(have).shares(Version(want), Version(want).size());
-  if (contains(want, "+") && after(have, "+") != after(want, "+")) return false;
-  return Version(have) == Version(want);
-}
-
-Result<bool> meets(std::string_view have, std::string_view limit) {
-  const std::string_view op = limit.substr(0, limit.find_first_not_of("<>=!~"));
-  const std::string_view want = trim(limit.substr(op.size()));
-  const Version mine(have);
-  const Version bound(want);
-  if (bound.empty()) return fail("'{}' is not a version limit such as ==2.10.0 or >=2.4", limit);
-  if (op == "==" || op == "===") return equals(have, want);
-  if (op == "!=") return !equals(have, want);
-  if (op == "~=") return mine >= bound && mine.shares(bound, bound.size() - 1);
-  if (op == ">=") return mine >= bound;
-  if (op == "<=") return mine <= bound;
-  if (op == ">") return mine > bound;
-  if (op == "<") return mine < bound;
-  return fail("'{}' needs one of ==, !=, ~=, >=, <=, > or < before the version", limit);
-}
-
 }  // namespace
 
 Version::Version(std::string_view text) {
@@ -85,16 +63,6 @@ std::string find_version(std::string_view text) {
     start += run.size();
   }
   return {};
-}
-
-Result<bool> satisfies(std::string_view version, std::string_view limits) {
-  bool all = true;
-  for (const std::string& limit : words(limits, ",")) {
-    if (trim(limit).empty()) continue;
-    GPUWHY_TRY(met, meets(version, trim(limit)));
-    all = all && met;
-  }
-  return all;
 }
 
 }  // namespace gpuwhy

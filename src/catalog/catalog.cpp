@@ -100,6 +100,11 @@ std::string Catalog::cuda_soname(std::string_view stem, int cuda_major) const {
   return strf("{}.so.{}", stem, row->versions[column]);
 }
 
+const Dependent* Catalog::dependent(std::string_view distribution) const {
+  return first(dependents,
+               [&](const Dependent& row) { return matches_any(row.distributions, distribution); });
+}
+
 std::string Catalog::cuda_dll(std::string_view stem, int cuda_major) const {
   const Version version(library_version(cuda_soname(stem, cuda_major)));
   if (version.empty()) return {};

@@ -106,6 +106,27 @@ struct SoftwareRow {
   std::string advice;
 };
 
+/// data/dependents.tsv explains the members.
+struct Dependent {
+  Strings distributions;
+  std::vector<Requirement> brings;
+  bool compiled = false;
+  bool is_resolved = false;  ///< a resolver gave it, for the very request
+};
+
+/// data/images.tsv explains the members.
+struct KnownImage {
+  Strings images;
+  std::string software;
+  std::string mark;
+  Backend backend = Backend::cpu;
+  std::string runtime;
+  int driver = 0;
+  std::vector<Arch> archs;
+  std::string latest;
+  std::string also;
+};
+
 struct KnownBad {
   std::string distribution;
   std::string versions;
@@ -143,6 +164,7 @@ struct Release {
   std::string needs;     ///< what no installer supplies
   std::string basis;     ///< "measured", "read", or "inferred:" and which columns are
   std::string source;
+  std::string taken_from;      ///< the version whose row stands in, where the catalog has none
   bool may_not_exist = false;  ///< the row itself is inferred
 
   bool serves_python(std::string_view python) const;
@@ -164,6 +186,8 @@ struct Catalog {
   std::vector<CudnnLimit> cudnn_limits;
   std::vector<VendorLibrary> vendor_libraries;
   std::vector<SoftwareRow> software;
+  std::vector<Dependent> dependents;
+  std::vector<KnownImage> images;
   std::vector<KnownBad> known_bad;
   Os system = Os::linux;  ///< that `releases` are for
   std::vector<Release> releases;
@@ -185,6 +209,7 @@ struct Catalog {
   bool lacks_registers_for(const Arch& real, const Arch& claimed) const;
   const VendorLibrary* vendor_library(std::string_view file_name) const;
   const SoftwareRow* software_row(std::string_view distribution, std::string_view version) const;
+  const Dependent* dependent(std::string_view distribution) const;
   /// Whether a distribution, or a requirement, is the wheel of one.
   bool is_vendor_wheel(std::string_view name) const;
 

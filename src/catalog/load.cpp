@@ -49,6 +49,25 @@ Release release_in(Row& row) {
   return release;
 }
 
+void read_dependent(Row& row, Catalog& catalog) {
+  Dependent& dependent = catalog.dependents.emplace_back(
+      Dependent{row.list("distributions"), {}, row.text("compiled") == "yes"});
+  for (const std::string& text : row.list("brings"))
+    if (const auto requirement = parse_requirement(text))
+      dependent.brings.push_back(*requirement);
+    else
+      row.complain(strf("'{}' is not a requirement", text));
+}
+
+void read_known_image(Row& row, Catalog& catalog) {
+  const auto backend = parse_enum<Backend>(row.text("backend"));
+  if (!backend) row.complain(strf("'{}' is not a back end", row.text("backend")));
+  catalog.images.push_back({row.list("images"), row.required("software"), row.text("mark"),
+                            backend.value_or(Backend::cpu), row.text("runtime"),
+                            row.number("driver"), row.archs("archs"), row.text("latest"),
+                            row.text("also")});
+}
+
 void read_software_row(Row& row, Catalog& catalog) {
   const Strings traits = row.list("traits");
   const std::string route = row.text("route");
@@ -155,6 +174,8 @@ constexpr std::pair<std::string_view, RowReader> kTables[] = {
            {row.required("package"), row.required("version"), row.number("newest_opset")});
      }},
     {"software.tsv", read_software_row},
+    {"dependents.tsv", read_dependent},
+    {"images.tsv", read_known_image},
     {"releases.tsv",
      [](Row& row, Catalog& catalog) { catalog.releases.push_back(release_in(row)); }},
     {"releases-windows.tsv",

@@ -72,8 +72,91 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
   }
   if (found) return *found;
   if (variants.empty())
+    if (Catalog near;
+        !(near.releases = sibling_releases(catalog, name, public_version(wanted), true)).empty() &&
+        std::ranges::find(near.releases, cpu, &Release::cpu) != near.releases.end()) {
+      return find_release(near, pin, cpu);
+    }
+  if (variants.empty())
     return no_such_version(catalog, name, std::string(before(wanted, "+")), releases);
   return fail("gpuwhy knows {} {} only as {}", name, before(wanted, "+"), prose_list(variants));
+}
+
+bool is_cpu_build(const Catalog& catalog, const std::string& distribution) {
+  const auto is_for_gpus = [&](const Release& release) {
+    return release.backend != Backend::cpu && distribution_of(release) == distribution;
+  };
+  return matches_any(profile_named(distribution).publishing.builds, distribution) &&
+         profile_named(distribution).publishing.usual_build.empty() &&
+         std::ranges::none_of(catalog.releases, is_for_gpus);
+}
+
+bool comes_with_a_build(const Catalog& catalog, const std::string& distribution) {
+  static const Strings others = words(
+      "triton triton-rocm pytorch-triton* cuda-toolkit cuda-bindings cuda-pathfinder rocm "
+      "rocm-sdk-* amd-torch*-device-* nvidia-cuda-* nvidia-nvvm");
+  return catalog.is_vendor_wheel(distribution) || matches_any(others, distribution);
+}
+
+std::vector<Release> sibling_releases(const Catalog& catalog, const std::string& distribution,
+                                      const std::string& version, bool only_patches) {
+  const Version wanted(version);
+  if (wanted.empty() || version.find_first_not_of("0123456789.") < version.find(".post")) return {};
+  const auto nearness = [&](const Release* release) {
+    const Version own(release->version);
+    const int sign = own <= wanted ? 1 : -1;
+    return std::tuple(own == wanted, own.shares(wanted, 2), sign, sign * own.part(0),
+                      sign * own.part(1), sign * own.part(2));
+  };
+  std::map<std::string, const Release*> nearest_for;
+  for (const Release& release : catalog.releases)
+    if (distribution_of(release) == distribution)
+      if (const Release*& best = nearest_for[release.cpu];
+          !best || nearness(&release) > nearness(best))
+        best = &release;
+  std::vector<Release> rows;
+  for (const Release& release : catalog.releases) {
+    const Release* near =
+        distribution_of(release) == distribution ? nearest_for[release.cpu] : nullptr;
+    const bool is_patch = Version(release.version).shares(wanted, 2);
+    if (!near || near->version != release.version || Version(release.version) == wanted ||
+        release.install.empty() || (only_patches && !is_patch))
+      continue;
+    Release& row = rows.emplace_back(release);
+    row.version = version;
+    row.basis = "inferred: from " + release.version;
+    row.taken_from = release.version;
+    row.may_not_exist |= !is_patch && !release.index.empty();
+    if (!is_patch) std::tie(row.python_min, row.python_max) = std::pair("3.0", "");
+    for (std::string& text : row.install)
+      text = replace_all(text, "==" + release.version, "==" + version);
+    for (const std::string& name : profile_named(row.package).publishing.companions)
+      if (row.companions.contains(name)) row.companions[name] = "*";
+  }
+  return rows;
+}
+
+Catalog with_siblings(Catalog catalog, const Strings& requirements) {
+  for (const std::string& text : requirements) {
+    const Requirement wanted = parse_requirement(text).value_or(Requirement());
+    const std::string package = wanted.limits.empty() ? "" : package_of(catalog, wanted.name);
+    if (package.empty()) continue;
+    const std::string limits =
+        contains(wanted.limits, "+") ? std::string(before(wanted.limits, "+")) : wanted.limits;
+    Strings distributions;
+    bool is_known = false;
+    for (const Release& release : catalog.releases) {
+      if (release.package != package ||
+          (wanted.name != package && distribution_of(release) != wanted.name))
+        continue;
+      add_once(distributions, distribution_of(release));
+      is_known = is_known || satisfies(release.version, limits).value_or(true);
+    }
+    const std::string bound(trim(before(limits, ","), "<>=~.*"));
+    for (const std::string& distribution : is_known ? Strings() : distributions)
+      append(catalog.releases, sibling_releases(catalog, distribution, bound, false));
+  }
+  return catalog;
 }
 
 Release from_own_index(const Catalog& catalog, Release release) {

@@ -18,6 +18,20 @@ std::string distribution_of(const Release& release);
 Result<Release> find_release(const Catalog& catalog, std::string_view pin, const std::string& cpu);
 
 /// A build with one synthetic library. What it would load is unknown.
+/// Whether a distribution is only ever a package's build for the CPU, beside others of other names.
+bool is_cpu_build(const Catalog& catalog, const std::string& distribution);
+
+/// NVIDIA's and AMD's runtime wheels, and Triton.
+bool comes_with_a_build(const Catalog& catalog, const std::string& distribution);
+
+/// Rows for a version that the catalog lacks, after those of the nearest that it has. They can be
+/// trusted only where that is another patch of the same release.
+std::vector<Release> sibling_releases(const Catalog& catalog, const std::string& distribution,
+                                      const std::string& version, bool only_patches);
+
+/// With such rows for the versions that the requirements name.
+Catalog with_siblings(Catalog catalog, const Strings& requirements);
+
 Build build_of(const Catalog& catalog, const Release& release);
 
 /// The same build from its project's own index, where PyPI's copy is just that of one system.

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include "base/system.h"
+#include "base/version.h"
 #include "model/model_size.h"
 
 namespace gpuwhy {
@@ -72,6 +73,8 @@ void define(CLI::App& app, Arguments& arguments) {
                   {"text", "json", "markdown", "html", "exclude"});
   add_operands(check, arguments, "TARGET", kTargets);
   add_machine(check, arguments);
+  check->add_option("--python", arguments.python, "Judge a project file for this Python version")
+      ->type_name("X.Y");
   check
       ->add_option("--model", arguments.model,
                    "Also say whether it fits: GGUF, safetensors, or one of Ollama's")
@@ -132,10 +135,11 @@ void define(CLI::App& app, Arguments& arguments) {
   plan->add_flag("-v,--verbose", arguments.verbose, "Also say why these builds");
   CLI::Option* apply = plan->add_flag("--apply", arguments.apply, "Run the commands, then check");
   plan->add_flag("-y,--yes", arguments.yes, "Do not ask first")->needs(apply);
+  plan->add_flag("--resolve", arguments.resolve,
+                 "Ask uv or pip what else would be installed, and judge all of that");
   plan->add_option("--mirror", arguments.mirror,
-                   "With --apply: take everything from this index or folder of wheels")
-      ->type_name("URL|DIR")
-      ->needs(apply);
+                   "With --apply or --resolve: take everything from this index or folder of wheels")
+      ->type_name("URL|DIR");
 
   CLI::App* verify =
       add_command(app, arguments, "verify", "Run real work, and compare it with a CPU reference");
@@ -266,6 +270,9 @@ Result<Arguments> parse_arguments(Strings words) {
     return fail("{}; see 'gpuwhy {}--help'", error.what(),
                 chosen.empty() ? "" : chosen.front()->get_name() + " ");
   }
+  if (!arguments.python.empty() &&
+      (!matches("3.[0-9]*", arguments.python) || Version(arguments.python).size() != 2))
+    return fail("--python takes a version such as 3.12, not '{}'", arguments.python);
   respell_paths(arguments);
   return arguments;
 }

@@ -42,6 +42,7 @@ struct Arguments {
   std::string installer;
   std::string mirror;
   bool apply = false;
+  bool resolve = false;
   bool yes = false;
 
   std::string device = "gpu";

@@ -40,6 +40,7 @@ struct Context {
   SurveyOptions survey(Detail detail) const {
     SurveyOptions options{tree, catalog, variables, working_folder, detail};
     options.system = system();
+    options.python = arguments.python;
     return options;
   }
   /// The machines that --host and --gpu name, or else this one. Nodes that gave no snapshot are

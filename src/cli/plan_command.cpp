@@ -5,9 +5,11 @@
 #include "catalog/releases.h"
 #include "cli/apply.h"
 #include "cli/commands.h"
-#include "gather/requirements_file.h"
+#include "cli/resolved_plan.h"
+#include "gather/project/project.h"
 #include "gather/software/read_build.h"
 #include "judge/advice/launchers.h"
+#include "judge/advice/powershell_fixes.h"
 #include "judge/as_started.h"
 #include "judge/fleet/sorter.h"
 #include "judge/fleet/unchecked.h"
@@ -17,24 +19,41 @@
 namespace gpuwhy {
 namespace {
 
-Result<Wishes> wishes_of(const Context& context, const Catalog& catalog, const Build* existing,
-                         Strings& notes) {
+Result<Strings> requirements_in(const Context& context, const std::string& path, Strings& notes) {
+  ProjectFiles files = own_project_files(context.variables);
+  GPUWHY_TRY(file, files.open(path));
+  Project project;
+  GPUWHY_CHECK(read_requirements(files, file, project));
+  append(notes, project.notices);
+  if (contains(file.text(), "--hash"))
+    notes.push_back(strf("The hashes in {} are not checked: they name particular builds.", path));
+  Strings requirements;
+  for (const Listed& listed : project.entries) {
+    for (const PackageIndex& index : listed.indexes)
+      add_once(notes, strf("The index in {} is left out, as the plan chooses its own.",
+                           index.line.place()));
+    const auto is_asked_for = [&](const Listed& other) {
+      return !other.is_constraint && other.wanted.name == listed.wanted.name;
+    };
+    if (!listed.is_constraint || (!package_of(context.catalog, listed.wanted.name).empty() &&
+                                  std::ranges::any_of(project.entries, is_asked_for)))
+      requirements.push_back(listed.text);
+    else
+      add_once(notes,
+               strf("Add -c {} to the last command to keep its other limits.", listed.line.file));
+  }
+  return requirements;
+}
+
+Result<Strings> requirements_of(const Context& context, const Catalog& catalog, Strings& notes) {
   Strings requirements = context.arguments.operands;
   for (const std::string& word : requirements) GPUWHY_CHECK(check_spelling(context.catalog, word));
-  const auto read = [](const std::string& path) { return read_input(path, size_t{16} << 20); };
   for (const std::string& path : context.arguments.requirement_files) {
-    GPUWHY_TRY(listed, read_requirements_file(path, read, notes));
+    GPUWHY_TRY(listed, requirements_in(context, path, notes));
     append(requirements, listed);
   }
   if (requirements.empty())
     return fail("name the packages to plan for, as in: gpuwhy plan torch torchvision");
-  GPUWHY_TRY(wishes, read_wishes(catalog, requirements, existing,
-                                 {context.arguments.python.empty() && existing
-                                      ? existing->python.version.value
-                                      : context.arguments.python,
-                                  own_cpu(), catalog.system}));
-  for (const Request& request : wishes.requests)
-    GPUWHY_CHECK(check_known(catalog, request, own_cpu()));
   for (const std::string& line : catalog.system == Os::windows ? requirements : Strings()) {
     const Requirement wanted = parse_requirement(line).value_or(Requirement());
     if (profile_named(wanted.name).publishing.gpu_on_windows ||
@@ -44,7 +63,21 @@ Result<Wishes> wishes_of(const Context& context, const Catalog& catalog, const B
     if (package_of(catalog, wanted.name).empty()) return fail("{}; plan it inside WSL2", why);
     notes.push_back(why + ". It has one in WSL2.");
   }
-  return wishes;
+  return requirements;
+}
+
+/// An environment's own installer knows its indexes. Otherwise uv is the faster, and can answer for
+/// any system.
+Resolver resolver_for(const Context& context, const Build* existing, const Platform& platform) {
+  const std::string& mirror = context.arguments.mirror;
+  const Installer usual =
+      existing && context.arguments.apply && existing->python.installer != Installer::uv
+          ? Installer::pip
+          : Installer::uv;
+  return {parse_enum<Installer>(context.arguments.installer).value_or(usual),
+          existing && existing->os != Os::windows ? existing->python.executable : "", platform,
+          contains(mirror, "://") || mirror.empty() ? mirror
+                                                    : path_join(context.working_folder, mirror)};
 }
 
 /// The environment to install into. Nothing if none is active, or if --python describes another.
@@ -91,9 +124,8 @@ void name_nodes(PlanReport& report, const std::vector<LikeNodes>& groups, bool o
 
 Result<Reply> plan_command(const Context& context) {
   const Arguments& arguments = context.arguments;
-  if (!arguments.python.empty() &&
-      (!matches("3.[0-9]*", arguments.python) || Version(arguments.python).size() != 2))
-    return fail("--python takes a version such as 3.12, not '{}'", arguments.python);
+  if (!arguments.mirror.empty() && !arguments.apply && !arguments.resolve)
+    return fail("--mirror requires --apply or --resolve");
   if (arguments.apply && arguments.format == "pyproject")
     return fail(
         "--apply installs and --format pyproject only writes a fragment; give one of the two");
@@ -117,7 +149,10 @@ Result<Reply> plan_command(const Context& context) {
   const bool for_windows = std::ranges::any_of(hosts, is_windows);
   if (for_windows && !std::ranges::all_of(hosts, is_windows))
     return fail("Windows and Linux take different builds, so plan for their machines apart");
-  const Catalog& catalog = context.catalog.for_system(for_windows ? Os::windows : Os::linux);
+  Strings notes;
+  const Catalog& known = context.catalog.for_system(for_windows ? Os::windows : Os::linux);
+  GPUWHY_TRY(requirements, requirements_of(context, known, notes));
+  const Catalog catalog = with_siblings(known, requirements);
   if (existing && existing->os != catalog.system &&
       (arguments.apply || !arguments.environment.empty()))
     return fail("{} is for another system than the machine; describe one with --gpu",
@@ -125,8 +160,13 @@ Result<Reply> plan_command(const Context& context) {
   if (arguments.apply && for_windows)
     return fail("--apply does not install for Windows; run the commands that plan prints");
   if (existing && existing->os != catalog.system) existing = nullptr;
-  Strings notes;
-  GPUWHY_TRY(wishes, wishes_of(context, catalog, existing, notes));
+  const Platform platform{
+      arguments.python.empty() && existing ? existing->python.version.value : arguments.python,
+      hosts.size() == 1 && hosts[0].system.cpu.known() ? hosts[0].system.cpu.value : own_cpu(),
+      catalog.system};
+  GPUWHY_TRY(wishes, read_wishes(catalog, requirements, existing, platform));
+  for (const Request& request : wishes.requests)
+    GPUWHY_CHECK(check_known(catalog, request, own_cpu()));
   if (arguments.apply && existing) GPUWHY_CHECK(check_may_change(context, *existing));
   const bool grouped = roll.is_fleet || std::ranges::any_of(groups, [](const LikeNodes& group) {
                          return group.nodes.size() > 1;
@@ -135,13 +175,25 @@ Result<Reply> plan_command(const Context& context) {
     return fail("--apply installs one plan, so it takes one machine");
 
   const bool for_uv = arguments.format == "pyproject";
-  const PlanOptions options{
-      for_uv ? nullptr : existing,
-      arguments.python.empty() && existing ? existing->python.version.value : arguments.python,
-      own_cpu(), parse_enum<Installer>(arguments.installer)};
-  PlanReport report = make_plans(catalog, wishes, hosts, options);
+  const PlanOptions options{for_uv ? nullptr : existing, platform.python, own_cpu(),
+                            parse_enum<Installer>(arguments.installer)};
+  if (arguments.resolve && kOnWindows)
+    return not_on_windows("--resolve", "lock the project with uv, and check the lock file");
+  const bool resolves = arguments.resolve || arguments.apply;
+  GPUWHY_TRY(report, resolves ? resolved_plans(catalog, requirements, hosts, options,
+                                               resolver_for(context, existing, platform))
+                              : make_plans(catalog, wishes, hosts, options));
+  if (!resolves && !wishes.others.empty())
+    for (Finding& finding : report.findings)
+      if (is_error(finding))
+        finding.remedy.text += " --resolve looks for older releases of the other packages.";
   if (const std::string age = context.catalog_age(); !age.empty()) notes.push_back(age);
-  for (Plan& plan : report.plans) append(plan.notes, notes);
+  for (Plan& plan : report.plans) {
+    Fix shell{"", shell_commands(plan)};
+    if (for_windows) name_the_shell(shell);
+    append(plan.notes, notes);
+    if (!shell.text.empty()) plan.notes.push_back(shell.text);
+  }
   if (grouped) name_nodes(report, groups, context.json());
   append(report.findings, unchecked_findings(roll.unchecked));
   if (for_uv) tell_unchecked(roll.unchecked);

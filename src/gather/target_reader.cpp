@@ -7,12 +7,14 @@
 #include "gather/apps/apps.h"
 #include "gather/archive/download.h"
 #include "gather/archive/images.h"
+#include "gather/archive/sif.h"
 #include "gather/document.h"
 #include "gather/host/probe.h"
 #include "gather/launch/launch.h"
 #include "gather/models/model_target.h"
 #include "gather/models/models.h"
 #include "gather/paste/paste.h"
+#include "gather/project/project.h"
 #include "gather/software/read_build.h"
 #include "model/documents.h"
 
@@ -59,7 +61,8 @@ Result<Software> read_wheel_folder(const SurveyOptions& options, const Strings& 
   return software;
 }
 
-Result<Software> read_text(const SurveyOptions& options, const std::string& word) {
+Result<Software> read_text(const SurveyOptions& options, const std::string& word,
+                           const Strings& extras = {}) {
   if (word != "-" && matches("[a-z]*:?*", word) &&
       !options.tree.exists(path_join(options.working_folder, word)))
     return fail("there is no such file; an image in a registry is named as docker://{}", word);
@@ -67,6 +70,11 @@ Result<Software> read_text(const SurveyOptions& options, const std::string& word
   if (is_archive(MemorySource(text.substr(0, 1024))))
     return fail("an archive cannot be read from a pipe; save it to a file");
   if (is_saved_json(text)) return as_software(read_manifest(text));
+  if (text.size() <= kLargestProjectFile)
+    if (const TextFile file(word, text); is_project_file(file)) {
+      ProjectFiles files = own_project_files(options.variables);
+      return as_software(read_project(options, files, file, extras));
+    }
   GPUWHY_TRY(builds, pasted_builds(options.catalog, text));
   const std::string file = word == "-" ? "standard input" : word;
   for (size_t i = 0; i < builds.size(); ++i)
@@ -75,12 +83,41 @@ Result<Software> read_text(const SurveyOptions& options, const std::string& word
   return Software{std::move(builds)};
 }
 
+bool has_gpu_software(const Software& software) {
+  return std::ranges::any_of(software.builds, [](const Build& build) {
+    return !build.packages.empty() || (build.project && !build.project->offered_extras.empty());
+  });
+}
+
+/// The first of a project's own environment and files that shows GPU software, or else its first
+/// file.
+Result<Software> read_project_folder(const SurveyOptions& options, const std::string& word,
+                                     const Strings& names, const Strings& extras) {
+  std::optional<Result<Software>> first;
+  for (const std::string& name : names) {
+    const std::string own = word == "." ? name : path_join(word, name);
+    const bool is_file = options.tree.is_file(path_join(options.working_folder, own));
+    Result<Software> software =
+        is_file ? read_text(options, own, extras) : read_software(options, own);
+    if (!software) return fail("{}: {}", name, software.error().message);
+    for (Build& build : software->builds) build.chosen_by = word == "." ? "this folder" : word;
+    if (has_gpu_software(*software)) return software;
+    if (!first && is_file) first = std::move(software);
+  }
+  return first.value_or(Software());
+}
+
 bool is_of_linux(const Load& load) { return matches_any({"*.so", "*.so.[0-9]*"}, load.soname); }
 
 Result<Software> read_path(const SurveyOptions& options, const std::string& word) {
   if (word == "-") return read_text(options, word);
   const Tree& tree = options.tree;
   const std::string path = tree.tidy(path_join(options.working_folder, word));
+  if (const auto [bare, extras] = with_extras(word); bare != word && !tree.exists(path)) {
+    const Strings names = project_files_in(tree, path_join(options.working_folder, bare));
+    return names.empty() ? read_text(options, bare, extras)
+                         : read_project_folder(options, bare, names, extras);
+  }
   const bool folder = tree.is_folder(path);
   if (folder && is_image_folder(tree, path)) return read_image_at(options, path, word);
   Build build;
@@ -96,6 +133,19 @@ Result<Software> read_path(const SurveyOptions& options, const std::string& word
     GPUWHY_TRY(model, read_model(tree, options.catalog, path));
     build = build_for_model(std::move(model));
   } else if (folder) {
+    Strings projects = project_files_in(tree, path);
+    for (const char* name : {"venv", ".venv"})
+      if (!projects.empty() && tree.is_file(strf("{}/{}/pyvenv.cfg", path, name)))
+        projects.insert(projects.begin(), name);
+    // What has been built in a source tree says more than its files, and what is installed more
+    // than that.
+    const auto is_built = [](const Result<Build>& files) {
+      return files && !files->packages.empty();
+    };
+    if (!projects.empty() &&
+        (projects[0].ends_with("venv") ||
+         (tree.glob(path, "*.whl").empty() && !is_built(read_folder(options, path)))))
+      return read_project_folder(options, word, projects, {});
     GPUWHY_TRY(files, read_folder(options, path));
     GPUWHY_TRY(wheels, read_wheel_folder(options, tree.glob(path, "*.whl"), word));
     software = std::move(wheels);
@@ -103,6 +153,8 @@ Result<Software> read_path(const SurveyOptions& options, const std::string& word
     build = std::move(files);
   } else if (auto file = tree.open(path); file && is_archive(**file)) {
     return read_archive(options, std::move(*file), word);
+  } else if (file && is_sif(**file)) {
+    return as_software(read_sif(options, **file, path, word));
   } else if (file && (is_binary_of_interest(**file) || is_library_name(base_name(path)))) {
     build = read_binary(options, path);
   } else {
@@ -137,6 +189,7 @@ bool names_software(const SurveyOptions& options, const std::string& word) {
   return contains(word, "/") || one_of(word, {"-", ".", ".."}) || word.ends_with(".whl") ||
          word.ends_with(".tar") || is_image_reference(word) || has_transport(word) ||
          names_launch(options, word) || options.tree.is_file(path) ||
+         (word.ends_with(']') && options.tree.exists(with_extras(path).first)) ||
          find_environment(options.tree, path, options.variables) ||
          (options.tree.is_folder(path) && is_image_folder(options.tree, path));
 }

@@ -4,6 +4,7 @@
 #include "judge/container_runtime.h"
 #include "judge/coverage.h"
 
+#include "model/project.h"
 #include "model/vendors.h"
 
 namespace gpuwhy {
@@ -92,6 +93,7 @@ Strings assumptions_for(const Catalog& catalog, const Build& build, const Host& 
         return load.status == LoadStatus::expected && is_msvc_runtime(load.soname);
       }))
     assumed.emplace_back("Windows has a recent Visual C++ runtime");
+  append(assumed, build.assumptions);
   if (build.python.activation.assumed)
     assumed.emplace_back("the environment is activated, which sets variables that bear on this");
   for (const Gpu& gpu : host.gpus)
@@ -109,8 +111,11 @@ Strings conditions_for(const Build& build, const Host& host, std::span<const Che
     conditions.emplace_back("if its Vulkan driver is installed");
   if (build.python.activation.assumed) conditions.emplace_back("once the environment is activated");
   for (const Vendor vendor : served_vendors())
-    if (build.image && host.has_gpu(vendor))
-      conditions.push_back(strf("if it is started with {}", info_of(vendor).container.docker));
+    if (build.image && host.has_gpu(vendor) && !(build.project && build.project->service))
+      conditions.push_back(strf("if it is started with {}",
+                                build.image->for_apptainer ? info_of(vendor).container.apptainer
+                                                           : info_of(vendor).container.docker));
+  append(conditions, build.conditions);
   return conditions;
 }
 

@@ -77,7 +77,8 @@ Evidence Case::backend_evidence() const {
   std::string runtime = title(own.value);
   if (package.runtime_version.known()) {
     // Files give HIP's version, and the catalog ROCm's.
-    if (own.value == Backend::rocm && build.kind != TargetKind::release) runtime += ", with HIP";
+    if (own.value == Backend::rocm && info_of(build.kind).seen != Seen::listed)
+      runtime += ", with HIP";
     runtime += " " + package.runtime_version.value;
   }
   return {strf("{} is built for {}", describe(package), runtime), own.source, true};

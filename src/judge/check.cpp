@@ -7,6 +7,8 @@
 #include "judge/assumptions.h"
 #include "judge/engine.h"
 #include "judge/package_verdicts.h"
+#include "judge/project_on.h"
+#include "model/project.h"
 
 namespace gpuwhy {
 namespace {
@@ -228,7 +230,10 @@ Judgement judge(const Catalog& catalog, const std::vector<Build>& builds,
   Collector collector;
   for (const Host& given : hosts) {
     for (const Build& named : builds) {
-      const Build* other = for_cpu_of(catalog, named, given, judgement.other_cpus);
+      const Build* other =
+          named.project
+              ? &judgement.projects.emplace_back(project_on(catalog, named, given, options))
+              : for_cpu_of(catalog, named, given, judgement.other_cpus);
       const Build& build = other ? *other : named;
       auto adapted = with_system_of(build.os, given);
       const Host& host =
@@ -241,7 +246,12 @@ Judgement judge(const Catalog& catalog, const std::vector<Build>& builds,
       for (const std::string& assumption : assumptions_for(catalog, build, host, results))
         add_once(report.assumptions, assumption);
       for (const std::string& condition : conditions_for(build, host, results))
-        add_once(report.conditions, condition);
+        add_once(report.conditions, hosts.size() > 1 && has(build.conditions, condition) &&
+                                            condition.starts_with("with ")
+                                        ? strf("{} on {}", condition, host.name)
+                                        : condition);
+      for (const std::string& notice : build.project ? build.project->notices : Strings())
+        add_once(report.notices, notice);
       if (build.launch && !build.launch->stands_in.empty()) {
         add_once(report.notices, build.launch->stands_in);
         add_once(report.assumptions,

@@ -39,6 +39,7 @@ struct Judgement {
   OtherCpus other_cpus;            ///< releases as other CPUs get them, to which origins may point
   std::deque<Package> variants;    ///< likewise, packages as the variants that were chosen
   std::deque<Host> other_systems;  ///< and machines as Windows software finds them
+  std::deque<Build> projects;      ///< and projects as each machine would install them
   std::span<const Host> hosts;     ///< with the options, what a fix is tried under
   CheckOptions options;
 };

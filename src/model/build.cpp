@@ -100,55 +100,6 @@ bool is_loader_variable(std::string_view name) {
          is_application_variable(name);
 }
 
-std::string normalize_name(std::string_view name) { return join(words(lower(name), "-_."), "-"); }
-
-std::optional<Requirement> parse_requirement(std::string_view text) {
-  Requirement requirement;
-  requirement.marker = trim(after(text, ";"));
-  text = trim(before(text, ";"));
-  size_t length = 0;
-  while (length < text.size() && (is_letter(text[length]) || is_digit(text[length]) ||
-                                  (length > 0 && contains("-_.", text.substr(length, 1)))))
-    ++length;
-  if (length == 0) return std::nullopt;
-  requirement.name = normalize_name(text.substr(0, length));
-  text = trim(text.substr(length));
-  if (text.starts_with('[')) {
-    if (!contains(text, "]")) return std::nullopt;
-    requirement.extras = words(before(text, "]"), "[, ");
-    text = after(text, "]");
-  }
-  requirement.limits = join(words(text, " \t()"), "");
-  return requirement;
-}
-
-bool marker_holds(std::string_view marker, const Platform& platform) {
-  const bool windows = platform.os == Os::windows;
-  const StringMap facts{
-      {"sys_platform", windows ? "win32" : "linux"},
-      {"platform_system", windows ? "windows" : "linux"},
-      {"os_name", windows ? "nt" : "posix"},
-      {"platform_machine", windows && platform.cpu == "x86_64" ? "amd64" : platform.cpu},
-      {"python_version", platform.python},
-      {"python_full_version", platform.python}};
-  const auto clause_holds = [&](std::string_view spaced) {
-    const std::string clause = join(words(spaced, " \t'\"()"), "");
-    const std::string name = clause.substr(0, clause.find_first_of("<>=!~"));
-    const std::string test = clause.substr(name.size());
-    const std::string fact = lookup(facts, name);
-
-    if (fact.empty()) return true;
-    return name.starts_with("python") ? satisfies(fact, test).value_or(true)
-                                      : (trim(test, "=!") == fact) == test.starts_with("==");
-  };
-  const std::string text = replace_all(replace_all(lower(marker), " or ", "|"), " and ", "&");
-  // Parentheses are not followed, so a condition on an extra is taken to cover all of the marker.
-  if (contains(join(words(text), ""), "extra==")) return false;
-  return std::ranges::any_of(split(text, '|'), [&](std::string_view all) {
-    return std::ranges::all_of(split(all, '&'), clause_holds);
-  });
-}
-
 std::optional<Requirement> requirement_on(const Package& package, std::string_view name) {
   for (const std::string& line : package.requirements)
     if (auto requirement = parse_requirement(line); requirement && requirement->name == name)

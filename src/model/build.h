@@ -10,6 +10,7 @@
 #include "model/load.h"
 #include "model/model_size.h"
 #include "model/profile.h"
+#include "model/requirement.h"
 #include "model/target.h"
 
 namespace gpuwhy {
@@ -100,6 +101,9 @@ struct Package {
   std::string through;     ///< the name of its only variant, or of the one that was chosen
   std::string unfamiliar;  ///< why its reader could not tell what this release loads
 
+  /// In a project that does not bring the vendor's libraries for it, the requirements that would.
+  std::optional<Strings> unsupplied;
+
   const std::string& installed_as() const { return distribution.empty() ? name : distribution; }
 };
 
@@ -130,7 +134,8 @@ struct Image {
   StringMap requirements;  ///< its NVIDIA_REQUIRE_ variables, unless it waives them
   std::optional<DriverLibrary> compat;
   Strings compat_branches;  ///< the drivers that `compat` is for; empty if it does not say
-  std::string reference;    ///< what `docker run` takes, if it came from a registry or from Docker
+  bool for_apptainer = false;
+  std::string reference;  ///< what `docker run` takes, if it came from a registry or from Docker
 };
 
 /// The scripts that activate an environment, as far as they set variables that bear on GPUs.
@@ -166,6 +171,8 @@ struct PythonEnvironment {
       false;  ///< Windows' embeddable Python, which must be kept from the user's own packages
 };
 
+struct Project;
+
 struct Build {
   std::string target;  ///< as the user would name it
   TargetKind kind = TargetKind::other;
@@ -183,7 +190,10 @@ struct Build {
   std::optional<Launch> launch;
   std::optional<VulkanDrivers> vulkan;  ///< that its own process would find
   Serving serving;
-  std::shared_ptr<const Model> model;  ///< that it is to run; not saved
+  std::shared_ptr<const Model> model;      ///< that it is to run; not saved
+  std::shared_ptr<const Project> project;  ///< that it was worked out from; not saved
+  Strings assumptions;                     ///< that were made in doing so, and the conditions
+  Strings conditions;
   std::vector<Distribution> distributions;
   std::vector<Overlap> overlaps;
   std::vector<Package> packages;
@@ -211,29 +221,6 @@ inline constexpr const char* kWindowsFixFile = "zz-gpuwhy.pth";
 bool is_loader_variable(std::string_view name);
 /// Those among them by which an application chooses its back end or sizes its cache.
 bool is_application_variable(std::string_view name);
-
-/// PEP 503: "Onnxruntime_GPU" is "onnxruntime-gpu".
-std::string normalize_name(std::string_view name);
-
-/// NAME[EXTRAS]LIMITS, as in a requirements file.
-struct Requirement {
-  std::string name;  ///< normalised
-  Strings extras;
-  std::string limits;  ///< "==2.10.0", or empty
-  std::string marker;
-};
-
-/// Nothing if the text does not start with a name.
-std::optional<Requirement> parse_requirement(std::string_view text);
-
-struct Platform {
-  std::string python;  ///< empty if unknown
-  std::string cpu;
-  Os os = Os::linux;
-};
-
-/// Evaluates a requirement's environment marker, with no extras. What is unknown holds.
-bool marker_holds(std::string_view marker, const Platform& platform);
 
 /// What `package` asks of distribution `name`; nothing if it does not depend on it.
 std::optional<Requirement> requirement_on(const Package& package, std::string_view name);

@@ -5,6 +5,7 @@ namespace gpuwhy {
 
 void Fix::add(const Fix& next) {
   if (text.empty() && commands.empty()) place = next.place;
+  for (const Edit& edit : next.edits) add_once(edits, edit);
   for (std::string_view rest = next.text; !rest.empty(); rest = after(rest, ". ")) {
     const std::string sentence = strf("{}{}", before(rest, ". "), contains(rest, ". ") ? "." : "");
     if (!contains(text, sentence)) text += (text.empty() ? "" : " ") + sentence;
@@ -14,6 +15,21 @@ void Fix::add(const Fix& next) {
     std::erase(commands, command);
     commands.push_back(command);
   }
+}
+
+Strings edit_lines(const Fix& fix) {
+  Strings lines;
+  const Edit* last = nullptr;
+  for (const Edit& edit : fix.edits) {
+    if (!last || last->file != edit.file ||
+        edit.line != last->line + static_cast<int>(last->remove.size()))
+      lines.push_back(
+          strf("{}, {}line {}:", edit.file, edit.remove.empty() ? "before " : "", edit.line));
+    for (const std::string& line : edit.remove) lines.push_back("- " + line);
+    for (const std::string& line : edit.add) lines.push_back("+ " + line);
+    last = &edit;
+  }
+  return lines;
 }
 
 Stages only_stage(Stage stage, StageState state) {

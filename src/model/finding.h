@@ -37,14 +37,28 @@ enum class Place {
 GPUWHY_ENUM_NAMES(Place, "shell", "powershell", "environment", "project", "systemd", "docker",
                   "compose", "apptainer", "system")
 
+/// Lines that take the place of others. If there are none of those, they go before `line`.
+struct Edit {
+  std::string file;
+  int line = 0;  ///< before any edit
+  Strings remove;
+  Strings add;
+  auto operator<=>(const Edit&) const = default;
+};
+
 struct Fix {
   std::string text;
   Strings commands;  ///< quoted for the place's shell
   Place place = Place::shell;
 
+  std::vector<Edit> edits;
+
   /// Goes on with another, leaving out what this one already says or does.
   void add(const Fix& next);
 };
+
+/// Each edit's place, then its lines after - and +.
+Strings edit_lines(const Fix& fix);
 
 struct Finding {
   Code code = Code::not_checked;

@@ -35,8 +35,9 @@ std::string index_script(const std::string& url) {
 
 /// One with an index only edits the file: in the command's own resolution, that index would supply
 /// every package, and the project may not resolve until all the steps are in.
-Strings add_command(const UvProject& project, const InstallStep& step) {
+Strings add_command(const UvProject& project, const InstallStep& step, bool installs) {
   Strings command{"uv", "add", "--project", project.folder};
+  if (step.index.empty() && !installs) command.emplace_back("--no-sync");
   if (step.index.empty()) return command;
   append(command, Strings{"--frozen", "--index", index_name(step.index) + "=" + step.index});
   // uv ties the packages to the index only if it is given no other.
@@ -109,21 +110,23 @@ std::vector<Strings> commands_for(const Changes& changes) {
   if (!changes.conda_cuda.empty() && changes.os != Os::windows)
     conda.insert(conda.begin(), {"env", "CONDA_OVERRIDE_CUDA=" + changes.conda_cuda});
   add(conda, changes.conda_install);
-  add(installer_command(changes, "uninstall"), changes.remove);
+  if (!changes.files) add(installer_command(changes, "uninstall"), changes.remove);
   bool unsynced = false;
   for (const InstallStep& step : changes.steps) {
     add(installer_command(changes, "uninstall"), step.remove_first);
     Strings command = installer_command(changes, "install");
     // Never --extra-index-url: PyPI has placeholders under some of the names that vendors use.
     if (!step.index.empty()) append(command, Strings{"--index-url", step.index});
-    if (changes.project && changes_project(step)) {
-      command = add_command(*changes.project, step);
+    if (changes.project && (changes_project(step) || changes.files)) {
+      command = add_command(*changes.project, step, !changes.files);
       unsynced = !step.index.empty();
     }
     add(command, step.requirements);
   }
   if (unsynced)
-    add({"uv", "sync", "--inexact", "--project"}, {changes.project.value_or(UvProject()).folder});
+    add(changes.files ? Strings{"uv", "lock", "--project"}
+                      : Strings{"uv", "sync", "--inexact", "--project"},
+        {changes.project.value_or(UvProject()).folder});
   return commands;
 }
 

@@ -41,9 +41,10 @@ struct Changes {
   Strings remove;
   std::vector<InstallStep> steps;
 
-  Os os = Os::linux;      ///< for whose shell the commands are written
-  StringMap drives;       ///< as in Build
-  bool embedded = false;  ///< as in PythonEnvironment
+  Os os = Os::linux;                     ///< for whose shell the commands are written
+  StringMap drives;                      ///< as in Build
+  bool embedded = false;                 ///< as in PythonEnvironment
+  std::shared_ptr<const Project> files;  ///< if set, they are all that changes
 };
 
 /// The argument lists that make the changes.
@@ -64,11 +65,12 @@ struct Plan {
   std::vector<PlannedPackage> packages;
   Changes changes;
   StringMap env;
-  Strings search_folders;  ///< that have to be on LD_LIBRARY_PATH
-  Strings settings;        ///< commands that put those and `env` in the environment's activation
-  Strings exports;         ///< or that set them in this shell, where they cannot be kept
-  Strings notes;           ///< what the user has to know
-  Strings background;      ///< why these builds, and how well they are known
+  Strings search_folders;    ///< that have to be on LD_LIBRARY_PATH
+  Strings settings;          ///< commands that put those and `env` in the environment's activation
+  Strings exports;           ///< or that set them in this shell, where they cannot be kept
+  Strings notes;             ///< what the user has to know
+  bool is_resolved = false;  ///< a resolver has said what else comes with it
+  Strings background;        ///< why these builds, and how well they are known
 };
 
 /// The installs, then the settings.

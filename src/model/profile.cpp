@@ -31,20 +31,15 @@ Profile torch_profile() {
           .device_package = kTorchDevicePackage,
           .compares_masks_from = "2.7",
           .cuda_wheels = {.declared = true, .cudnn_brought = cudnn_of_torch},
-          .publishing = {
-              .companions = {"torchvision", "torchaudio"},
-              .split_companions = {"torchvision"},
-              .dependents = words("accelerate bitsandbytes deepspeed flash-attn kornia lightning "
-                                  "open-clip-torch openai-whisper peft pytorch-lightning "
-                                  "sentence-transformers timm torchmetrics trl ultralytics "
-                                  "xformers"),
-              .leftover = "*triton*",
-              .placeholder = "pytorch",
-              .brought = "rocm",
-              .index_name = "pytorch",
-              .conda_name = "pytorch",
-              .tags_versions = true,
-              .configurable = true}};
+          .publishing = {.companions = {"torchvision", "torchaudio"},
+                         .split_companions = {"torchvision"},
+                         .leftover = "*triton*",
+                         .placeholder = "pytorch",
+                         .brought = "rocm",
+                         .index_name = "pytorch",
+                         .conda_name = "pytorch",
+                         .tags_versions = true,
+                         .configurable = true}};
 }
 
 Profile onnxruntime_profile() {
@@ -121,7 +116,7 @@ const std::vector<Profile>& all_profiles() {
       {.framework = Framework::ctranslate2, .cuda_wheels = {.finds_them = false}},
       {.framework = Framework::faster_whisper,
        .runs_on = "ctranslate2",
-       .publishing = {.brings = "ctranslate2", .overwrites = "onnxruntime"}},
+       .publishing = {.brings = "ctranslate2"}},
       {.framework = Framework::jax,
        .cuda_wheels = {.extras = "[cuda{}]", .any_cudnn = true},
        .publishing = {.parts = {"jaxlib", "jax-cuda*", "jax-rocm*"},

@@ -73,10 +73,8 @@ struct Publishing {
   Strings parts;               ///< patterns for further distributions that make it up
   Strings companions;          ///< released with it, and from the same index
   Strings split_companions;    ///< those that AMD's index splits by GPU
-  Strings dependents;          ///< well-known packages that bring PyPI's build of it
   std::string leftover;        ///< a pattern for dependencies that differ by back end
   std::string brings;          ///< a package of the catalog that has to be planned with it
-  std::string overwrites;      ///< a package whose CPU build it depends on
   std::string alias;           ///< a further name that asks for it
   std::string placeholder;     ///< a name on PyPI that people mistake for it
   std::string brought;         ///< a name that is real only on its own indexes
@@ -139,6 +137,8 @@ struct Profile {
 
   CudaWheels cuda_wheels;
   Publishing publishing;
+
+  bool is_application() const { return is_native || framework == Framework::comfyui; }
 };
 
 const std::vector<Profile>& all_profiles();

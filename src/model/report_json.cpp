@@ -10,10 +10,18 @@ void fields(Writer& v, const Evidence& x) {
   v("source", x.source);
 }
 
+void fields(Writer& v, const Edit& x) {
+  v("file", x.file);
+  v("line", x.line);
+  v("remove", x.remove);
+  v("add", x.add);
+}
+
 void fields(Writer& v, const Fix& x) {
   v("text", x.text);
   v("commands", x.commands);
   v("place", x.place);
+  if (!x.edits.empty()) v("edits", x.edits);
 }
 
 void fields(Writer& v, const Finding& x) {

@@ -25,6 +25,12 @@ TargetInfo info_of(TargetKind kind) {
       return {.seen = Seen::listed,
               .assumption = "{0} is as {1} describes it, and its libraries load",
               .if_empty = kActivate};
+    case TargetKind::project:
+      return {.seen = Seen::listed,
+              .assumption = "{0} installs as it is written, and its libraries load",
+              .if_empty =
+                  "If a dependency brings one, lock the project and check the lock file, or "
+                  "install it and check that."};
     case TargetKind::paste:
       return {.seen = Seen::told,
               .assumption = "the libraries of what {0} names load",

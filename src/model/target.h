@@ -24,11 +24,12 @@ enum class TargetKind {
   process,
   kernel,
   model,
+  project,
 };
 GPUWHY_ENUM_NAMES(TargetKind, "software", "venv", "conda environment", "Python installation",
                   "site-packages folder", "library", "program", "folder", "wheel", "wheels",
                   "image", "release", "pasted text", "application", "service", "process",
-                  "Jupyter kernel", "model")
+                  "Jupyter kernel", "model", "project")
 
 /// How much of the software gpuwhy has seen.
 enum class Seen {

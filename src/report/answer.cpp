@@ -26,7 +26,8 @@ const Evidence* telling_evidence(const Finding& finding) {
 Shown still_to_mend(Shown findings) {
   bool has_commands = false;
   std::erase_if(findings, [&](const Finding* finding) {
-    return std::exchange(has_commands, has_commands || !finding->fix.commands.empty()) &&
+    return std::exchange(has_commands, has_commands || !finding->fix.commands.empty() ||
+                                           !finding->fix.edits.empty()) &&
            finding->mended_by_earlier;
   });
   return findings;
@@ -58,6 +59,7 @@ void show_cause(Page& page, const Finding& finding) {
 void show_fix(Page& page, const Fix& fix, const std::string& lead) {
   if (fix.text.empty() && fix.commands.empty()) return;
   page.gap().paragraph(lead, fix.text.empty() ? "Run this." : fix.text);
+  for (const std::string& line : edit_lines(fix)) page.put("    ").line(line, Tone::strong);
   for (const std::string& command : fix.commands) page.put("    ").line(command, Tone::strong);
 }
 
@@ -81,6 +83,8 @@ void show_faults(Page& page, const Shown& findings) {
 
 void show_own_fix(Page& page, const Finding& finding) {
   page.field("fix", finding.fix.text);
+  for (const std::string& line : edit_lines(finding.fix))
+    page.verbatim("", "  " + line, Tone::strong);
   for (const std::string& command : finding.fix.commands)
     page.verbatim("", "  " + command, Tone::strong);
 }

@@ -52,8 +52,8 @@ void show_fixes(Page& page, const CheckReport& report, const Shown& shown) {
   for (const std::string& owner : owners) {
     const Fix fix = joint_fix(by_owner[owner]);
     auto same = std::ranges::find_if(fixes, [&](const auto& other) {
-      return other.first.commands == fix.commands &&
-             (!fix.commands.empty() || other.first.text == fix.text);
+      return other.first.commands == fix.commands && other.first.edits == fix.edits &&
+             (!fix.commands.empty() || !fix.edits.empty() || other.first.text == fix.text);
     });
     if (same == fixes.end()) same = fixes.insert(same, {fix, {}});
     same->second.push_back(owner);

@@ -153,6 +153,7 @@ std::string block(const Notice& notice) {
   if (!facts.empty()) out += "<ul>\n" + facts + "</ul>\n";
   if (!finding.fix.text.empty())
     out += "<p><strong>Fix:</strong> " + text(finding.fix.text) + "</p>\n";
+  if (!finding.fix.edits.empty()) out += preformatted(edit_lines(finding.fix));
   if (!finding.fix.commands.empty()) out += preformatted(finding.fix.commands);
   return out + strf("<p><small>More: <code>gpuwhy explain {}</code></small></p></details>\n",
                     text(to_string(finding.code)));

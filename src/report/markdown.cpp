@@ -96,6 +96,7 @@ std::string block(const Notice& notice) {
                                                : " (from " + to_string(evidence.source) + ")"));
   if (!facts.items.empty()) out += "\n" + block(facts);
   if (!finding.fix.text.empty()) out += "\n**Fix:** " + text(finding.fix.text) + "\n";
+  if (!finding.fix.edits.empty()) out += "\n" + fenced(edit_lines(finding.fix), "diff");
   if (!finding.fix.commands.empty()) out += "\n" + fenced(finding.fix.commands, "sh");
   return out;
 }

@@ -45,8 +45,10 @@ void show_plan(Page& page, const Plan& plan, const Findings& warnings) {
     page.paragraph("  ", finding.fix.text);
   }
   Strings notes = plan.notes;
-  if (!unknown.empty())
-    notes.push_back(strf("Not checked, and installed as given: {}.", prose_list(unknown, 8)));
+  if (!unknown.empty() && !plan.is_resolved)
+    notes.push_back(
+        strf("Not checked, and installed as given: {}. --resolve checks what that brings.",
+             prose_list(unknown, 8)));
   if (page.verbose()) append(notes, plan.background);
   for (const std::string& note : notes) page.paragraph("", note);
   page.gap();
@@ -86,10 +88,9 @@ std::string pyproject_fragment(const Plan& plan) {
     if (!step.remove_first.empty()) continue;
     for (const std::string& line : step.requirements) {
       add_once(requirements, "    " + toml_string(line) + ",\n");
-      if (!step.index.empty())
-        sources +=
-            strf("{} = {{ index = {} }}\n", parse_requirement(line).value_or(Requirement()).name,
-                 toml_string(index_name(step.index)));
+      const std::string name = parse_requirement(line).value_or(Requirement()).name;
+      if (!step.index.empty() && !contains("\n" + sources, "\n" + name + " = "))
+        sources += strf("{} = {{ index = {} }}\n", name, toml_string(index_name(step.index)));
     }
     // ROCm builds depend on packages that only their own index has, or that are placeholders on
     // PyPI.

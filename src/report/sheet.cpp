@@ -28,6 +28,10 @@ struct TextVisitor {
     Finding& finding = notice.finding;
     for (std::string* text : {&notice.where, &finding.message, &finding.fix.text}) visit(*text);
     for (std::string& command : finding.fix.commands) visit_command(command);
+    for (Edit& edit : finding.fix.edits) {
+      visit(edit.file);
+      for (Strings* lines : {&edit.remove, &edit.add}) std::ranges::for_each(*lines, visit);
+    }
     for (Evidence& evidence : finding.evidence) {
       visit(evidence.fact);
       std::string source = to_string(evidence.source);

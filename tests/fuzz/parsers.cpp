@@ -20,6 +20,7 @@
 #include "gather/archive/container.h"
 #include "gather/archive/forecast.h"
 #include "gather/archive/image_layout.h"
+#include "gather/archive/sif.h"
 #include "gather/archive/wheels.h"
 #include "gather/fleet/lines.h"
 #include "gather/fleet/transcript.h"
@@ -29,7 +30,7 @@
 #include "gather/models/models.h"
 #include "gather/paste/paste.h"
 #include "gather/paste/torch_config.h"
-#include "gather/requirements_file.h"
+#include "gather/project/project.h"
 #include "judge/advice/advise.h"
 #include "judge/configure/targets.h"
 #include "judge/container_runtime.h"
@@ -317,18 +318,32 @@ void paste(const std::string& data) {
   if (const auto builds = pasted_builds(catalog(), data)) use_builds(*builds);
 }
 
+/// Files apart by form feeds, each after a line with its name. The first is the target.
+void project(const std::string& data) {
+  StringMap texts;
+  for (const std::string_view part : split(data, '\f'))
+    texts.emplace(before(part, "\n"), after(part, "\n"));
+  ProjectFiles files(
+      [&](const std::string& path) -> Result<std::string> {
+        if (!texts.contains(path)) return fail("absent");
+        return texts[path];
+      },
+      {});
+  (void)sif_root_offset(MemorySource(data));
+  const auto file = files.open(std::string(before(before(data, "\f"), "\n")));
+  if (!file || !is_project_file(*file)) return;
+  const auto tree = open_folder_tree("/nowhere");
+  const auto builds = read_project({*tree, Catalog::built_in()}, files, *file, {});
+  const std::vector<Host> hosts{
+      describe_host(Catalog::built_in(), data.size() % 2 ? "sm_61" : "gfx1031").value()};
+  if (builds) (void)advise(Catalog::built_in(), judge(Catalog::built_in(), *builds, hosts, {}), {});
+}
+
 auto chosen_parser() {
-  const std::map<std::string, void (*)(const std::string&)> parsers{{"elf", elf},
-                                                                    {"gpu-code", gpu_code},
-                                                                    {"archive", archive},
-                                                                    {"root", root},
-                                                                    {"small", small},
-                                                                    {"documents", documents},
-                                                                    {"fleet", fleet},
-                                                                    {"paste", paste},
-                                                                    {"typed", typed},
-                                                                    {"model", model},
-                                                                    {"pe", pe}};
+  const std::map<std::string, void (*)(const std::string&)> parsers{
+      {"elf", elf},     {"gpu-code", gpu_code},   {"archive", archive}, {"root", root},
+      {"small", small}, {"documents", documents}, {"fleet", fleet},     {"paste", paste},
+      {"typed", typed}, {"model", model},         {"project", project}, {"pe", pe}};
   const char* name = std::getenv("GPUWHY_PARSER");
   return parsers.at(name ? name : "");
 }

@@ -10,11 +10,13 @@ import zipfile
 import zlib
 from pathlib import Path
 
+from support.compose import PROJECTS
 from support.gpuwhy import ROOT, run
 from support.images import configuration, layer, member, zipped
 from support.machines import MI300X, RAPHAEL, RTX_4090, RX_6700, Machine
 from support.models import gguf_header, plain_model
 from support.pe import image
+from support.projects import pyproject
 from support.software import bundle, fatbin, library, metadata_files, msgpack, write
 
 MODEL_FAMILIES = ["llama", "gemma3", "deepseek2", "qwen35", "jamba"]
@@ -182,6 +184,25 @@ def pastes():
     yield "CUDA out of memory.\r\n".encode("utf-16")
 
 
+def projects():
+    for files, *_ in list(PROJECTS.values())[::3]:
+        ordered = sorted(files.items(), key=lambda entry: entry[0] != "compose.yaml")
+        yield "\f".join(f"{name}\n{text}" for name, text in ordered)
+    own = pyproject("torch>=2", more='[tool.uv.sources]\ntorch = [{index = "a", extra = "b"}]\n')
+    package = '[[package]]\nname = "torch"\nversion = "2.10.0"\n'
+    yield from [
+        "requirements.txt\n-i a/cu126\n-r b\ntorch[c]~=2.1; os_name == 'posix'\fb\nvllm\n-e .",
+        f"pyproject.toml\n{own}[tool.poetry.dependencies]\njax = '^0.4'",
+        f'uv.lock\nversion = 1\n{package}[[package]]\nname = "a"\nsource = {{virtual = "."}}\n'
+        f'dependencies = [{{name = "torch", extra = ["b"]}}]\fpyproject.toml\n{own}',
+        f'poetry.lock\n{package}optional = true\n[metadata]\ncontent-hash = "0"',
+        f'pylock.toml\nlock-version = "1.0"\n{package.replace("package", "packages")}',
+        "environment.yml\ndependencies:\n- pytorch=2.4=*cuda*\n- pip: [onnxruntime-gpu]",
+        "Dockerfile\nARG A=b\nFROM nvidia/cuda:12.8 AS c\nRUN pip install 'torch' -i ${A:-d} \\\n"
+        " && uv sync\nFROM c\nCOPY --from=c /e /f\nRUN <<G\nconda install pytorch\nG",
+    ]
+
+
 def all_seeds(scratch):
     machines = [
         Machine(scratch / "nvidia").nvidia(RTX_4090).secure_boot(),
@@ -211,6 +232,7 @@ def all_seeds(scratch):
             *map(str.encode, LAUNCHES),
         ],
         "small": small(),
+        "project": map(str.encode, projects()),
         "model": [
             *(gguf_header(*plain_model(1, name, 2))[0] for name in MODEL_FAMILIES),
             b'{"model_type":"llama","num_hidden_layers":2,"num_attention_heads":4,"head_dim":8,'

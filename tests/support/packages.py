@@ -47,6 +47,7 @@ FROM_PYPI = {
     "tensorflow": ((3, 10), "tensorflow[and-cuda]==2.22.0"),
     "alibuild": ((3, 9), "alibuild"),
     "gguf": ((3, 10), "gguf"),
+    "poetry": ((3, 10), "poetry>=2.1 pip>=25.1"),
     "ort-by-pip": ((3, 11), "onnxruntime-gpu[cuda,cudnn]==1.26.0"),
 }
 FROM_CONDA = {
@@ -61,6 +62,8 @@ FROM_CONDA = {
     "ollama-0.24-cpu": "ollama=0.24.0=cpu*",
     "cuobjdump": "cuda-cuobjdump>=13",  # 12 drops the suffix of sm_90a in what 13 compiled
     "powershell": "powershell",
+    "docker-compose": "docker-compose",
+    "apptainer": "apptainer",
     "cuda-stubs": "cuda-driver-dev cuda-nvml-dev",
     "cuobjdump-12": "cuda-cuobjdump=12.1",
     "python-3.11": "python=3.11",

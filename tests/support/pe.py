@@ -7,6 +7,7 @@ from support.software import write
 MACHINES = {"x86_64": 0x8664, "aarch64": 0xAA64}
 PAGE = 0x1000
 SECTION_NAMES = {".nv_fatbin": ".nv_fatb", ".hip_fatbin": ".hip_fat"}
+RETURN_FAILURE = bytes.fromhex("b805400080c3")  # mov eax, E_FAIL; ret
 EXPORTS, IMPORTS, RESOURCES, RELOCATIONS, DELAYED = 0, 1, 2, 5, 13
 
 
@@ -55,7 +56,7 @@ class Section:
     def add_exports(self, own_name, names):
         count = len(names)
         tables = [
-            self.add(struct.pack(f"<{count}I", *[self.add(b"\xc3")] * count)),
+            self.add(struct.pack(f"<{count}I", *[self.add(RETURN_FAILURE)] * count)),
             self.add(struct.pack(f"<{count}I", *map(self.string, sorted(names)))),
             self.add(struct.pack(f"<{count}H", *range(count))),
         ]

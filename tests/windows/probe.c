@@ -9,7 +9,7 @@
 __declspec(dllexport) void run(void) {
   int count = 0, loaded = 1;
   wchar_t** words = CommandLineToArgvW(GetCommandLineW(), &count);
-  for (int i = 1; i < count; ++i) {
+  for (int i = 1; i < count && loaded; ++i) {
     const wchar_t* name = wcschr(words[i], '+') + 1;
     if (words[i][0] == 'a')
       AddDllDirectory(name);

@@ -5,7 +5,7 @@ for another CPU, or unlike copies in two added folders.
 """
 
 import json
-import os
+
 import random
 import shutil
 import subprocess
@@ -17,7 +17,7 @@ from support import wine
 from support.gpuwhy import run_unit_test
 from support.pe import dll
 
-GRAPHS = int(os.environ.get("GPUWHY_DLL_GRAPHS", "200"))
+
 COUNT = 5
 WINDOWS = wine.PREFIX / "drive_c/windows"
 FOLDERS = ["program", "beside", "added", "set", "working", "path1", "path2", "elsewhere"]
@@ -33,21 +33,22 @@ def probe(tmp_path_factory):
     path = tmp_path_factory.mktemp("probe") / "probe.dll"
     subprocess.run([compiler, "-shared", "-s", "-o", path, Path(__file__).with_name("probe.c")])
     wine.start()
-    yield path
-    for left in [*WINDOWS.glob("[gG][rR][aA][pP][hH]*"), *WINDOWS.glob("*/[gG][rR][aA][pP][hH]*")]:
-        left.unlink()
+    return path
 
 
 class Graph:
     def __init__(self, root, seed, probe):
         self.root, self.seed, self.random = root, seed, random.Random(seed)
         self.files = {}
+        for folder in (WINDOWS, WINDOWS / "system32"):  # what a failed run has left
+            for left in folder.glob(f"[gG]????{seed}_?.???"):
+                left.unlink()
         for folder in FOLDERS:
             (root / folder).mkdir(parents=True)
         shutil.copy(probe, root / "program")
         places = [*(root / folder for folder in FOLDERS), WINDOWS, WINDOWS / "system32"]
         for index in range(1, COUNT):
-            for place in self.random.sample(places, self.random.choice([2, 4, 5, 7])):
+            for place in self.random.sample(places, self.random.choice([1, 3, 5, 7])):
                 self.add(place, index)
         self.top = self.add(root / "beside", 0)
         dll(root / "program/plain.exe", imports={"probe.dll": ["run"]})
@@ -102,10 +103,12 @@ class Graph:
         }
 
 
-def test_the_winners_are_wines(probe, tmp_path):
-    cases, outcomes, winners = [], Counter(), set()
-    for seed in range(GRAPHS):
+@pytest.mark.parametrize("graphs", [25, pytest.param(200, marks=pytest.mark.large)])
+def test_the_winners_are_wines(graphs, probe, tmp_path):
+    cases, made, outcomes, winners = [], [], Counter(), set()
+    for seed in range(graphs, 2 * graphs):
         graph = Graph(tmp_path / str(seed), seed, probe)
+        made += graph.files.values()
         for mode, arguments in graph.modes().items():
             cases.append(graph.under_wine(*arguments))
             outcomes[mode, cases[-1]["loaded"]] += 1
@@ -114,3 +117,5 @@ def test_the_winners_are_wines(probe, tmp_path):
     assert winners >= {*FOLDERS, "windows", "system32"} - {"elsewhere"}
     (tmp_path / "cases.json").write_text(json.dumps(cases))
     run_unit_test("DllSearch.*", GPUWHY_WINE_LOADS=tmp_path / "cases.json")
+    for path in made:
+        path.unlink()

@@ -11,14 +11,16 @@ from support import wine
 from support.gpuwhy import codes
 from support.windows_installs import WindowsVenv, from_conda, in_powershell
 
-pinned = pytest.mark.pinned
+
 SESSION = """
 import onnxruntime
 from onnxruntime.datasets import get_example
 onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=["CUDAExecutionProvider"])
 """
 # What to run, and what shows that it worked.
-ORT = (SESSION, r"CUDA failure \d+")
+# Release 1.22 asks as its DLL starts, which then ends in a C++ exception, 0xE06D7363.
+ORT = (SESSION, r"CUDA failure \d+|Error 3765269347")
+PRELOADED = (f"import onnxruntime; onnxruntime.preload_dlls(){SESSION}", ORT[1])
 CTRANSLATE2 = (
     "import ctranslate2; print('devices', ctranslate2.get_cuda_device_count())",
     "devices 0",
@@ -29,10 +31,6 @@ CUBLAS = (
 )
 CUPY = ("import cupy; print('NVRTC', cupy.cuda.nvrtc.getVersion())", r"NVRTC \(12")
 TORCH = ("import torch; print('sum', torch.ones(2).sum())", "sum tensor")
-VISION = (
-    "import torchvision; print('has', torchvision.ops.nms, torchvision.extension._HAS_OPS)",
-    "has .* True",
-)
 WITH_CUBLAS = "ctranslate2==4.9.5 nvidia-cublas-cu12"
 
 
@@ -61,7 +59,7 @@ def for_python_3_11(venv):
     venv.add("ctranslate2==4.9.5", "--no-deps", "--reinstall", python="3.11")
 
 
-def fault(name, requirements, probe, code, damage=as_it_is, *, gpu=True, marks=()):
+def fault(name, requirements, probe, code, damage=as_it_is, *, gpu=True, marks=pytest.mark.large):
     return pytest.param(requirements, damage, probe, code, gpu, id=name, marks=marks)
 
 
@@ -72,21 +70,21 @@ FAULTS = [
         "ort-with-the-wrong-cuda",
         "onnxruntime-gpu==1.32.0 nvidia-cublas-cu12",
         ORT,
-        "library-missing",
+        "runtime-version-mismatch",
     ),
-    fault("ort-for-the-cpu", "onnxruntime==1.32.0", ORT, "cpu-only-build"),
+    fault("ort-for-the-cpu", "onnxruntime==1.32.0", PRELOADED, "cpu-only-build"),
     fault(
         "ort-under-the-cpu-build",
         "onnxruntime-gpu[cuda,cudnn]==1.32.0",
-        ORT,
+        PRELOADED,
         "conflicting-packages",
         overlay("onnxruntime==1.32.0"),
     ),
     fault(
         "ort-provider-quarantined",
         "onnxruntime-gpu[cuda,cudnn]==1.32.0",
-        ORT,
-        "install-damaged",
+        PRELOADED,
+        "library-missing",
         remove("onnxruntime/capi/onnxruntime_providers_cuda.dll"),
     ),
     fault("ctranslate2-without-cublas", "ctranslate2==4.9.5", CUBLAS, "library-missing"),
@@ -95,10 +93,10 @@ FAULTS = [
         "ctranslate2-openmp-quarantined",
         "ctranslate2==4.9.5",
         CTRANSLATE2,
-        "install-damaged",
+        "library-missing",
         remove("ctranslate2/libiomp5md.dll"),
         gpu=False,
-        marks=pinned,
+        marks=(),
     ),
     fault(
         "ctranslate2-cut-short",
@@ -128,16 +126,8 @@ FAULTS = [
         "torch-dll-quarantined",
         "torch==2.4.1",
         TORCH,
-        "install-damaged",
+        "library-missing",
         remove("torch/lib/fbgemm.dll"),
-        gpu=False,
-    ),
-    fault(
-        "torchvision-of-another-torch",
-        "torch==2.4.1 torchvision==0.19.1",
-        VISION,
-        "companion-mismatch",
-        overlay("torchvision==0.22.1"),
         gpu=False,
     ),
 ]

@@ -11,12 +11,18 @@ from support.gpuwhy import document, run_unit_test
 from support.pe import dll
 from support.windows_installs import unpacked
 
+pefile.MAX_SYMBOL_NAME_LENGTH = pefile.MAX_IMPORT_NAME_LENGTH = 4096  # C++ names are long
 WHEELS = [
-    pytest.param("ctranslate2==4.9.5", marks=pytest.mark.pinned),
-    "onnxruntime-gpu==1.22.0",
-    "onnxruntime-gpu==1.32.0",
-    "cupy-cuda12x==14.3.0",
-    "bitsandbytes==0.51.0",
+    "ctranslate2==4.9.5",
+    *(
+        pytest.param(wheel, marks=pytest.mark.large)
+        for wheel in [
+            "onnxruntime-gpu==1.26.0",
+            "onnxruntime-gpu==1.32.0",
+            "cupy-cuda12x==14.3.0",
+            "bitsandbytes==0.51.0",
+        ]
+    ),
 ]
 
 
@@ -59,7 +65,6 @@ def test_imports_exports_and_versions_equal_pefiles(requirement, tmp_path):
     assert_lists_equal_pefiles(binaries(requirement), tmp_path)
 
 
-@pytest.mark.pinned
 def test_pefile_reads_the_tests_own_dlls_as_they_are_meant(tmp_path):
     path = dll(
         tmp_path / "a.dll", imports={"b.dll": ["g", 7]}, delayed=["c.dll"], version="1.2.3.4"
@@ -76,14 +81,14 @@ def test_gpu_code_equals_cuobjdumps(requirement):
     """Its list of cubins drops the f suffix, so that is dropped from both sides."""
     if not wine.is_installed():
         pytest.skip("needs Wine; run scripts/test-windows")
-    tool = next(unpacked("nvidia-cuda-cuobjdump==13.5.76").rglob("cuobjdump.exe"))
+    tool = next(unpacked("nvidia-cuda-cuobjdump==13.2.51").rglob("cuobjdump.exe"))
     total = 0
     for path in binaries(requirement):
         if b".nv_fatb" not in path.open("rb").read(4096):
             continue
         theirs, ours = Counter(), Counter()
         for option, kind in (("--list-elf", "native"), ("--list-ptx", "ptx")):
-            listing = wine.run(tool, option, wine.windows_path(path)).stdout
+            listing = wine.run(tool, option, wine.windows_path(path), check=True).stdout
             archs = re.findall(r"\.(sm_\d+a?)f?\.(?:cubin|ptx)$", listing, re.M)
             theirs.update((arch, kind) for arch in archs)
         for entry in document("inspect", path)["packages"][0]["libraries"][0]["code"]:

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "gather/archive/container_software.h"
+#include "gather/archive/sif.h"
 #include "gather/host/accounts.h"
 #include "gather/loader/driver_library.h"
 
@@ -49,8 +50,9 @@ bool is_system_root(const Tree& tree, const std::string& folder) {
   const auto has_path = [&](const char* name) { return tree.exists(path_join(folder, name)); };
   // A staged install has usr and etc too, but none of these.
   return has_path("usr") && !has_path("conda-meta") && !has_path("pyvenv.cfg") &&
-         std::ranges::any_of(
-             std::array{"etc/os-release", "etc/ld.so.cache", "etc/passwd", "bin/sh"}, has_path);
+         std::ranges::any_of(std::array{"etc/os-release", "etc/ld.so.cache", "etc/passwd", "bin/sh",
+                                        ".singularity.d"},
+                             has_path);
 }
 
 std::vector<Build> read_container(const SurveyOptions& outside, const Tree& root,
@@ -61,6 +63,8 @@ std::vector<Build> read_container(const SurveyOptions& outside, const Tree& root
                         normalize_within(config.working_folder),
                         outside.detail,
                         config.cpu.empty() ? outside.cpu : config.cpu};
+  const bool for_apptainer = root.is_folder("/.singularity.d/env");
+  if (for_apptainer) options.variables = apptainer_variables(root);
   // These are what container engines supply where the image does not.
   options.variables.try_emplace("PATH",
                                 "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
@@ -68,7 +72,9 @@ std::vector<Build> read_container(const SurveyOptions& outside, const Tree& root
       "HOME", find_user(root, before(config.user, ":")).value_or(Account{.home = "/root"}).home);
   options.variables["PWD"] = options.working_folder;
 
-  const Image image = read_image_facts(root, config.variables);
+  Image image = read_image_facts(root, options.variables);
+  // It neither tests NVIDIA's requirements nor enables the image's own driver library.
+  if (for_apptainer) image = {.variables = image.variables, .for_apptainer = true};
   std::vector<Build> builds = find_software(options, config.command);
   for (Build& build : builds) {
     build.target = build.target.empty() ? target : strf("{} at {}", target, build.target);

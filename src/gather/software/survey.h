@@ -24,6 +24,7 @@ struct SurveyOptions {
   bool uninstalled = false;  ///< there is no system around it, as for a wheel
   Strings arguments;         ///< that the program is started with
   Os system = Os::linux;     ///< whose build a pinned release stands for
+  std::string python;        ///< the version that a project is judged for, if the user gave one
   /// To try a fix: in place of those that a service, a process or an activation would give it.
   std::optional<StringMap> loader_variables;
 };

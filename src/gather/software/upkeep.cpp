@@ -58,16 +58,44 @@ StringMap read_activation(const Tree& tree, Environment& environment, StringMap 
   return variables;
 }
 
-/// The edits are made line by line, so the file is read in the same way.
+/// The one that last changed the environment, unless only another can be started.
+std::string find_conda_program(const Tree& tree, const std::string& prefix,
+                               const StringMap& variables) {
+  Strings names{"conda", "mamba", "micromamba"};
+  const std::string history = tree.text(prefix + "/conda-meta/history");
+  if (const size_t last = history.rfind("# cmd: "); last != std::string::npos)
+    if (const std::string used = base_name(before(after(history.substr(last), ": "), " "));
+        has(names, used))
+      names.insert(names.begin(), used);
+  for (const std::string& name : names) {
+    for (const std::string& folder : words(lookup(variables, "PATH"), ":"))
+      if (tree.is_file(path_join(folder, name))) return name;
+    for (const char* variable : {"CONDA_EXE", "MAMBA_EXE"})
+      if (std::string path = lookup(variables, variable); base_name(path) == name) return path;
+  }
+  return names[0];
+}
+
 std::optional<UvProject> read_uv_project(const Tree& tree, const std::string& prefix,
                                          const StringMap& variables) {
-  UvProject project{parent_of(prefix)};
-  if (base_name(prefix) != ".venv" || !tree.is_file(project.folder + "/uv.lock")) return {};
-  const Version uv(lookup(parse_pairs(tree.text(prefix + "/pyvenv.cfg"), '='), "uv"));
+  const std::string folder = parent_of(prefix);
+  if (base_name(prefix) != ".venv" || !tree.is_file(folder + "/uv.lock")) return {};
+  return uv_project_of(folder, tree.text(folder + "/pyproject.toml"),
+                       lookup(parse_pairs(tree.text(prefix + "/pyvenv.cfg"), '='), "uv"),
+                       variables);
+}
+
+}  // namespace
+
+// The edits are made line by line, so the file is read in the same way.
+UvProject uv_project_of(std::string folder, std::string_view text, std::string_view uv_version,
+                        const StringMap& variables) {
+  UvProject project{std::move(folder)};
+  const Version uv(uv_version);
   project.can_exclude = uv.empty() || uv >= Version("0.9.8");
   const char* list = project.can_exclude ? "exclude-dependencies" : "override-dependencies";
   Strings tables{""};
-  for (const std::string& line : words(tree.text(project.folder + "/pyproject.toml"), "\r\n")) {
+  for (const std::string& line : words(text, "\r\n")) {
     const std::string bare = join(words(before(line, "#")), "");
     const std::string_view key = before(bare, "=");
     if (RE2::FullMatch(bare, R"(\[\[?[\w.'"-]+\]\]?)")) tables.push_back(bare);
@@ -92,26 +120,6 @@ std::optional<UvProject> read_uv_project(const Tree& tree, const std::string& pr
   project.has_settings = has(tables, "[tool.uv]");
   return project;
 }
-
-/// The one that last changed the environment, unless only another can be started.
-std::string find_conda_program(const Tree& tree, const std::string& prefix,
-                               const StringMap& variables) {
-  Strings names{"conda", "mamba", "micromamba"};
-  const std::string history = tree.text(prefix + "/conda-meta/history");
-  if (const size_t last = history.rfind("# cmd: "); last != std::string::npos)
-    if (const std::string used = base_name(before(after(history.substr(last), ": "), " "));
-        has(names, used))
-      names.insert(names.begin(), used);
-  for (const std::string& name : names) {
-    for (const std::string& folder : words(lookup(variables, "PATH"), ":"))
-      if (tree.is_file(path_join(folder, name))) return name;
-    for (const char* variable : {"CONDA_EXE", "MAMBA_EXE"})
-      if (std::string path = lookup(variables, variable); base_name(path) == name) return path;
-  }
-  return names[0];
-}
-
-}  // namespace
 
 StringMap read_upkeep(const Tree& tree, Environment& environment, const StringMap& variables,
                       bool named_whole) {

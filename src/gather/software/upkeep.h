@@ -11,4 +11,8 @@ namespace gpuwhy {
 StringMap read_upkeep(const Tree& tree, Environment& environment, const StringMap& variables,
                       bool named_whole);
 
+/// From the text of its pyproject.toml. `uv_version` is empty for the newest.
+UvProject uv_project_of(std::string folder, std::string_view text, std::string_view uv_version,
+                        const StringMap& variables);
+
 }  // namespace gpuwhy

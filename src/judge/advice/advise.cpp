@@ -45,8 +45,8 @@ class Adviser {
     finding.fix =
         decides && !judgement_.hosts.empty() ? tried(index, std::move(proposal)) : proposal.fix;
     if (takes_powershell(setting_of(origin))) name_the_shell(finding.fix);
-    if (finding.fix.commands.empty() && finding.fix.place <= Place::powershell &&
-        variables_of(finding.remedy.change).empty())
+    if (finding.fix.commands.empty() && finding.fix.edits.empty() &&
+        finding.fix.place <= Place::powershell && variables_of(finding.remedy.change).empty())
       finding.fix.place = place_by_stage(finding.code, origin.build);
   }
 
@@ -84,6 +84,8 @@ class Adviser {
     const bool has_files = origin.build && info_of(origin.build->kind).seen <= Seen::packed;
     const bool has_windows_form = !remedy.linux_only || remedy.as<change::ExtendSearchPath>() ||
                                   remedy.as<change::SupplyLibraries>();
+    if (origin.build && origin.build->project)
+      return propose_with(catalog_.for_system(origin.build->os), remedy, origin);
     if (takes_powershell(setting_of(origin)) && has_windows_form)
       return propose_with(catalog_.for_system(Os::windows), remedy, origin);
     if (origin.host && (is_windows(*origin.host) || is_macos(*origin.host)))
@@ -99,7 +101,7 @@ class Adviser {
                            : Fix());
       proposal.fix.add(restart_of(launch));
     }
-    if (remedy.installs() && origin.build && origin.build->image &&
+    if (remedy.installs() && origin.build && origin.build->image && !origin.build->project &&
         !proposal.fix.commands.empty()) {
       proposal.fix.add({"Run the commands in the image, as RUN lines of its Dockerfile."});
       proposal.fix.place = Place::docker;

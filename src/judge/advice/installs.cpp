@@ -2,6 +2,7 @@
 #include "base/escape.h"
 #include "base/version.h"
 #include "catalog/releases.h"
+#include "judge/advice/project_fixes.h"
 #include "judge/advice/proposal.h"
 #include "judge/plan/changes.h"
 
@@ -99,6 +100,7 @@ std::string index_of_installed(const Catalog& catalog, const Build& build, const
 }
 
 Fix fix_from(std::string text, const Changes& changes) {
+  if (changes.files) return fix_in_project(std::move(text), changes);
   Fix fix{.text = std::move(text), .place = Place::environment};
   fix.commands = lines_for(changes);
   if (changes.exclude.empty() && std::ranges::all_of(changes.steps, &InstallStep::as_recorded))

@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "judge/advice/powershell_fixes.h"
+#include "judge/advice/project_fixes.h"
 #include "judge/advice/services.h"
 #include "model/variable_lines.h"
 #include "model/vendors.h"
@@ -97,6 +98,15 @@ Strings variable_options(const Remedy& remedy, const Setting& setting, std::stri
 
 Fix in_image(const Remedy& remedy, const Setting& setting, const LauncherInfo& launcher) {
   Fix fix{.text = remedy.text, .place = launcher.place};
+  if (setting.build->image.value_or(Image()).for_apptainer) {
+    fix.place = Place::apptainer;
+    fix.add({remedy.as<change::UnsetVariables>()
+                 ? "Leave it out of %environment in the image's definition."
+                 : strf("Add {} to the apptainer line, or set it in %environment of the image's "
+                        "definition.",
+                        shell_line(variable_options(remedy, setting, "--env")))});
+    return fix;
+  }
   if (const auto* unset = remedy.as<change::UnsetVariables>()) {
     fix.add({strf("Leave {} out of the image's ENV.", prose_list(unset->names))});
     return fix;
@@ -260,6 +270,7 @@ Launcher container_launcher(std::string_view kind) {
 }
 
 Fix write_down(const Remedy& remedy, const Setting& setting) {
+  if (auto fix = setting.build ? fix_in_service(remedy, *setting.build) : std::nullopt) return *fix;
   if (takes_powershell(setting)) return in_powershell(remedy, setting.build);
   if (auto fix = setting.build ? fix_for_launch(remedy, *setting.build) : std::nullopt) return *fix;
   if (setting.build && setting.build->launch && setting.build->launch->container.known())

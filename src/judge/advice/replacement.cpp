@@ -1,6 +1,7 @@
 // Another build in the place of one that cannot run, with all that is tied to it.
 #include "base/version.h"
 #include "catalog/releases.h"
+#include "judge/advice/project_fixes.h"
 #include "judge/advice/proposal.h"
 #include "judge/plan/changes.h"
 #include "judge/plan/plan.h"
@@ -113,7 +114,10 @@ class Replacer {
               machines_.all.size() > 1 && serves_all ? "runs on all these machines" : "will run",
               prose_list(move.labels))});
     if (!serves_all)
-      fix.add({"No one build serves all these machines, so use it for this one only."});
+      fix.add({build_.project
+                   ? "No one build serves all these machines, so give each kind a file or an extra "
+                     "of its own."
+                   : "No one build serves all these machines, so use it for this one only."});
     Strings carried;
     for (const Package* package : move.carried) carried.push_back(package->installed_as());
     if (!carried.empty())
@@ -273,6 +277,7 @@ Proposal replace_builds(const Catalog& catalog, const std::string& text, const O
                         Machines& machines, const std::string& variant) {
   const Build& build = *origin.build;
   if (origin.guessed || !has_identified_gpu(*origin.host)) return {{text}};
+  if (auto fix = other_image(catalog, build, *origin.packages[0], *origin.host)) return {*fix};
   const Strings names = packages_to_plan(catalog, origin);
   if (names.empty())
     return {

@@ -38,6 +38,8 @@ bool change_launch(const Change& change, Launch& launch) {
 std::unique_ptr<Trial> try_out(const Catalog& catalog, const Proposal& proposal,
                                const Origin& origin, const CheckOptions& options,
                                const Regather& regather) {
+  // It would be worked out from its files again, which have not changed.
+  if (origin.build->project && !proposal.installed) return nullptr;
   Build build = proposal.installed ? *proposal.installed : *origin.build;
   Host host = *origin.host;
   StringMap variables = build.variables;

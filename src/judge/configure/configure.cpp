@@ -29,13 +29,13 @@ void warn_of_stray_variables(const ConfigureInputs& inputs, Configuration& out) 
   }
 }
 
-struct Project {
+struct SourceProject {
   std::string_view name;
   Result<void> (*configure)(const ConfigureInputs&, Configuration&);
   bool reads_onnx = false;
 };
 
-constexpr Project kProjects[] = {
+constexpr SourceProject kProjects[] = {
     {"cmake", configure_cmake_project}, {"gpu-system", configure_gpu_system},
     {"llama.cpp", configure_llama_cpp}, {"onnxruntime", configure_onnxruntime, true},
     {"pytorch", configure_pytorch},     {"torch-extension", configure_torch_extension}};
@@ -44,10 +44,10 @@ constexpr Project kProjects[] = {
 
 Result<Configuration> configure(ConfigureInputs inputs) {
   expand_ali_archs(inputs);
-  const auto* project = std::ranges::find(kProjects, inputs.project, &Project::name);
+  const auto* project = std::ranges::find(kProjects, inputs.project, &SourceProject::name);
   if (project == std::end(kProjects)) {
     Strings names;
-    for (const Project& entry : kProjects) names.emplace_back(entry.name);
+    for (const SourceProject& entry : kProjects) names.emplace_back(entry.name);
     return fail("'{}' is not a project that can be configured; those are {}", inputs.project,
                 prose_list(names));
   }

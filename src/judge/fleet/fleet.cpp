@@ -17,11 +17,12 @@ Strings machine_ids(const std::vector<Build>& builds) {
 
 /// Advice is worked out for each group, and is often the same for several.
 void merge_equal_findings(Findings& findings) {
-  std::map<std::tuple<Code, std::string, std::string, Strings>, size_t> index;
+  std::map<std::tuple<Code, std::string, std::string, Strings, Strings>, size_t> index;
   Findings merged;
   for (Finding& finding : findings) {
-    const auto [slot, added] = index.try_emplace(
-        {finding.code, finding.message, finding.fix.text, finding.fix.commands}, merged.size());
+    const auto [slot, added] = index.try_emplace({finding.code, finding.message, finding.fix.text,
+                                                  finding.fix.commands, edit_lines(finding.fix)},
+                                                 merged.size());
     if (added)
       merged.push_back(std::move(finding));
     else

@@ -2,7 +2,9 @@
 
 #include "base/path.h"
 #include "base/version.h"
+#include "catalog/project_build.h"
 #include "catalog/releases.h"
+#include "model/project.h"
 
 namespace gpuwhy {
 namespace {
@@ -30,7 +32,7 @@ Strings requirements_of(const Choice& choice, const Machine& machine) {
   for (const auto& companion : choice.request.companions) {
     const std::string& name = companion.first;
     const bool is_split = has(publishing_of(release.package).split_companions, name);
-    if (extras.empty())
+    if (extras.empty() || !release.taken_from.empty())
       requirements.push_back(tagged_requirement(release, name));
     else
       requirements.push_back(
@@ -233,6 +235,7 @@ Strings search_folders_for(const Catalog& catalog, const Release& release,
 
 std::string tagged_requirement(const Release& release, const std::string& name) {
   // With the +variant, no other index's build can satisfy it. Only x86-64 wheels always carry one.
+  if (lookup(release.companions, name) == "*") return name;
   const bool tagged = !release.index.empty() && release.cpu == "x86_64";
   return strf("{}=={}{}", name,
               name == release.package ? release.version : lookup(release.companions, name),
@@ -246,12 +249,22 @@ Changes changes_in(const Build* existing, std::optional<Installer> installer) {
       installer.value_or(python.installer == Installer::uv ? Installer::uv : Installer::pip);
   changes.python = python.executable;
   changes.embedded = python.embedded;
+  if (existing && existing->project) {
+    const Project& project = *existing->project;
+    changes.files = existing->project;
+    changes.installer = project.uv ? Installer::uv : Installer::pip;
+  }
   if (existing) std::tie(changes.os, changes.drives) = std::tie(existing->os, existing->drives);
   if (python.installer == Installer::conda) changes.conda_prefix = python.prefix;
   if (!python.conda_program.empty()) changes.conda_program = python.conda_program;
   if (changes.installer == Installer::uv) changes.project = python.project;
   // A project may have tied the package to an index already.
   changes.names_indexes = changes.project && !changes.project->indexes.empty();
+  for (const Listed& listed : changes.files ? changes.files->entries : std::vector<Listed>())
+    for (const PackageIndex& index : listed.indexes)
+      changes.names_indexes |= changes.files->form != Project::Form::requirements &&
+                               changes.files->form != Project::Form::conda &&
+                               !variant_of_index(index.url).empty();
   if (changes.project && !changes.project->obstacle.empty()) {
     changes.caution = strf(
         "The next uv sync or uv run undoes this, so make the same change in pyproject.toml. gpuwhy "
@@ -308,11 +321,13 @@ void add_installs(const Catalog& catalog, const std::vector<Choice>& choices, co
   // Naming what is already installed keeps the last step from replacing it with PyPI's build.
   if (!changes.project && !changes.steps.empty() && changes.steps.back().index.empty())
     append(changes.steps.back().requirements, pins);
+  Strings victims;
   for (const std::string& text : others)
-    if (const std::string& victim =
-            publishing_of(parse_requirement(text).value_or(Requirement()).name).overwrites;
-        !victim.empty())
-      restore_gpu_build(victim, choices, existing, changes);
+    if (const Dependent* row =
+            catalog.dependent(parse_requirement(text).value_or(Requirement()).name))
+      for (const Requirement& brought : row->brings)
+        if (is_cpu_build(catalog, brought.name)) add_once(victims, brought.name);
+  for (const std::string& victim : victims) restore_gpu_build(victim, choices, existing, changes);
 }
 
 }  // namespace gpuwhy

@@ -17,6 +17,10 @@ void add_notes(const Choice& choice, bool on_search_path, Plan& plan) {
     plan.background.push_back(strf(
         "{} has not been examined; gpuwhy goes by its build scripts and the releases next to it.",
         release.label()));
+  if (!release.taken_from.empty())
+    plan.notes.push_back(strf(
+        "gpuwhy does not know {} {}, and takes it to be like {}; check it once it is installed.",
+        release.package, release.version, release.taken_from));
   if (release.may_not_exist)
     plan.notes.push_back(release.label() + " may not have been published.");
   if (!release.needs.empty() && release.backend != Backend::cpu && !on_search_path)
@@ -86,7 +90,8 @@ Plan plan_from(const Catalog& catalog, const Wishes& wishes, const Selection& se
     plan.packages.push_back({distribution_of(release), release.version, release.backend,
                              release.variant, release.basis});
     for (const auto& companion : choice.request.companions)
-      plan.packages.push_back({companion.first, lookup(release.companions, companion.first),
+      plan.packages.push_back({companion.first,
+                               std::string(trim(lookup(release.companions, companion.first), "*")),
                                release.backend, release.variant, release.basis});
     if (release.backend == Backend::rocm) plan.env.insert(machine.env.begin(), machine.env.end());
     plan.env.insert(choice.pick.env.begin(), choice.pick.env.end());
@@ -104,6 +109,7 @@ Plan plan_from(const Catalog& catalog, const Wishes& wishes, const Selection& se
     plan.packages.push_back({.name = name, .works_through = profile_named(name).publishing.brings});
   }
   append(plan.notes, selection.notes);
+  append(plan.notes, wishes.notes);
   if (!plan.changes.caution.empty()) plan.notes.push_back(plan.changes.caution);
   append(plan.background, selection.background);
   add_installs(catalog, selection.choices, wishes.others, machine, options.existing, plan.changes);

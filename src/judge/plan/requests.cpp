@@ -24,10 +24,6 @@ Request& request_for(Wishes& wishes, const std::string& package) {
   return found != wishes.requests.end() ? *found : wishes.requests.emplace_back(Request{package});
 }
 
-void add_limits(std::string& limits, std::string_view more) {
-  if (!more.empty()) limits += strf("{}{}", limits.empty() ? "" : ",", more);
-}
-
 /// Moves a +local version out of the limits.
 std::string take_variant(std::string& limits) {
   const std::string variant(before(after(limits, "+"), ","));
@@ -58,11 +54,24 @@ Result<void> add_requirement(const Catalog& catalog, const std::string& text,
   if (!requirement && !by_url)
     return fail("'{}' is not a requirement such as torch or torch>=2.4", text);
   if (by_url) {
-    add_once(wishes.others, text);
-    return {};
+    // A framework's own wheel says which build it is.
+    const auto wheel =
+        requirement_of_wheel(requirement && !requirement->url.empty() ? requirement->url : text);
+    const bool is_known = wheel && contains(wheel->limits, "+") &&
+                          (profile_named(wheel->name).tie == Tie::released_with ||
+                           find_release(catalog, wheel->name + wheel->limits, platform.cpu));
+    if (!is_known) {
+      add_once(wishes.others, text);
+      return {};
+    }
+    requirement = Requirement{.name = wheel->name,
+                              .limits = wheel->limits,
+                              .marker = requirement ? requirement->marker : ""};
   }
   if (const auto valid = satisfies("0", requirement->limits); !valid)
     return fail("{}: {}", text, valid.error().message);
+  GPUWHY_TRY(applies, evaluate_marker(requirement->marker, platform));
+  if (!applies) return {};
   const std::string package = package_for(catalog, requirement->name);
   const bool companion = has(profile_named(package).publishing.companions, requirement->name);
   if (package.empty()) {
@@ -72,7 +81,7 @@ Result<void> add_requirement(const Catalog& catalog, const std::string& text,
     add_once(wishes.others, text);
     return {};
   }
-  if (!marker_holds(requirement->marker, platform)) return {};
+
   Request& request = request_for(wishes, package);
   if (const std::string variant = take_variant(requirement->limits); !variant.empty())
     request.variant = variant;
@@ -86,16 +95,66 @@ Result<void> add_requirement(const Catalog& catalog, const std::string& text,
   return {};
 }
 
-/// The packages that have to be chosen although nobody named them.
-void add_implied(const Profile& profile, const Build* existing, Wishes& wishes) {
-  const std::string name = to_string(profile.framework);
-  // Left to the installer, these would bring PyPI's build, whatever the GPU.
-  for (const std::string& text : wishes.others)
-    if (has(profile.publishing.dependents, name_in(text)) && !(existing && existing->package(name)))
-      request_for(wishes, name);
-  if (!profile.publishing.brings.empty() &&
-      std::ranges::find(wishes.requests, name, &Request::package) != wishes.requests.end())
-    request_for(wishes, profile.publishing.brings);
+/// Left to the installer, it would be PyPI's build, whatever the GPU.
+void add_brought(const Catalog& catalog, Requirement brought, const Build* existing,
+                 Wishes& wishes) {
+  const std::string package = package_for(catalog, brought.name);
+  const Distribution* installed = existing ? existing->distribution(brought.name) : nullptr;
+  if (package.empty() || is_cpu_build(catalog, brought.name) ||
+      (installed && satisfies(installed->version, brought.limits).value_or(true)))
+    return;
+  Request& request = request_for(wishes, package);
+  if (has(profile_named(package).publishing.companions, brought.name)) {
+    request.companions.emplace(brought.name, "");
+    if (const Package* parent = existing ? existing->package(package) : nullptr)
+      request.near = public_version(parent->version);
+    return;
+  }
+  Request narrowed = request;
+  add_limits(narrowed.limits, brought.limits);
+  if (brought.name != package) read_backend(brought, narrowed);
+  if (std::ranges::any_of(catalog.releases,
+                          [&](const Release& release) { return narrowed.allows(release); }))
+    request = narrowed;
+}
+
+void add_dependents(const Catalog& catalog, const Build* existing, Wishes& wishes) {
+  Strings compiled;
+  for (const std::string& text : wishes.others) {
+    const Requirement wanted = parse_requirement(text).value_or(Requirement());
+    const Dependent* row = catalog.dependent(wanted.name);
+    if (!row) continue;
+    for (Requirement brought : row->brings) {
+      if (!row->is_resolved && contains(wanted.limits, "=="))
+        brought.limits.clear();  // they are the newest release's
+      add_brought(catalog, brought, existing, wishes);
+    }
+    if (row->compiled) compiled.push_back(wanted.name);
+  }
+  for (Request& request : wishes.requests)
+    request.like_pypi = !compiled.empty() && request.variant.empty() &&
+                        profile_named(request.package).publishing.tags_versions;
+  if (!compiled.empty())
+    wishes.notes.push_back(
+        strf("With {} comes GPU code that gpuwhy cannot judge until it is installed, and that may "
+             "be only for NVIDIA's GPUs; run 'gpuwhy check' then.",
+             prose_list(compiled, 3)));
+}
+
+/// `pip freeze` lists what came with one build, and another brings its own.
+void drop_vendor_pins(const Catalog& catalog, Wishes& wishes) {
+  const auto brings_its_own = [](const Request& request) {
+    return profile_named(request.package).cuda_wheels.declared;
+  };
+  const auto request = std::ranges::find_if(wishes.requests, brings_its_own);
+  if (request == wishes.requests.end()) return;
+  const size_t dropped = std::erase_if(wishes.others, [&](const std::string& text) {
+    return contains(text, "==") && comes_with_a_build(catalog, name_in(text));
+  });
+  if (dropped > 0)
+    wishes.notes.push_back(
+        strf("{} of the vendor's own packages {} left out, as {} brings those that it needs.",
+             counted(dropped, "pin"), dropped == 1 ? "is" : "are", request->package));
 }
 
 /// One letter wrong, missing, added or swapped; two in a long name.
@@ -126,7 +185,8 @@ bool Request::allows(const Release& release) const {
     return false;
   return std::ranges::all_of(companions, [&](const auto& wanted) {
     const std::string version = lookup(release.companions, wanted.first);
-    return !version.empty() && satisfies(version, wanted.second).value_or(false);
+    return version == "*" ||
+           (!version.empty() && satisfies(version, wanted.second).value_or(false));
   });
 }
 
@@ -143,7 +203,13 @@ Result<Wishes> read_wishes(const Catalog& catalog, const Strings& requirements,
   Wishes wishes;
   for (const std::string& text : requirements)
     GPUWHY_CHECK(add_requirement(catalog, text, platform, wishes));
-  for (const Profile& profile : all_profiles()) add_implied(profile, existing, wishes);
+  add_dependents(catalog, existing, wishes);
+  for (const Profile& profile : all_profiles())
+    if (!profile.publishing.brings.empty() &&
+        std::ranges::find(wishes.requests, to_string(profile.framework), &Request::package) !=
+            wishes.requests.end())
+      request_for(wishes, profile.publishing.brings);
+  drop_vendor_pins(catalog, wishes);
   for (Request& request : wishes.requests)
     for (const std::string& name : profile_named(request.package).publishing.companions)
       if (existing && existing->distribution(name)) request.companions.emplace(name, "");
@@ -156,6 +222,13 @@ Result<void> check_spelling(const Catalog& catalog, const std::string& requireme
   for (const Profile& profile : all_profiles()) {
     const Publishing& publishing = profile.publishing;
     if (name.empty() || name == publishing.alias) return {};
+    if (profile.is_application() &&
+        replace_all(name, "-", "") ==
+            replace_all(normalize_name(to_string(profile.framework)), "-", ""))
+      return fail(
+          "{0} is an application, which pip does not install; the package of that name on PyPI is "
+          "at most a client. Install it from its own releases, then run 'gpuwhy check {0}'",
+          to_string(profile.framework));
     if (name == publishing.placeholder)
       return fail("'{}' on PyPI is a placeholder; the package is called {}", name,
                   to_string(profile.framework));

@@ -17,6 +17,8 @@ struct Request {
   std::string near;                ///< the version to stay closest to; empty for the newest
   std::string avoid_runtime;       ///< the build of version `near` that is known not to work
 
+  bool like_pypi = false;  ///< what runs on it is compiled for the CUDA of PyPI's build
+
   bool allows(const Release& release) const;
   /// "torch==2.3.1+rocm5.7".
   std::string label() const;
@@ -25,6 +27,7 @@ struct Request {
 struct Wishes {
   std::vector<Request> requests;
   Strings others;  ///< requirements outside the catalog, passed to the installer as they are
+  Strings notes;
 };
 
 /// `existing` may be null. Its companions are always planned again.

@@ -27,6 +27,14 @@ Backend backend_for(const Request& request, const Machine& machine) {
   return machine.backend;
 }
 
+bool has_cuda_of_pypi(const Catalog& catalog, const Release& release) {
+  return std::ranges::none_of(catalog.releases, [&](const Release& other) {
+    return other.index.empty() && other.package == release.package &&
+           other.version == release.version && other.cpu == release.cpu && cuda_major(other) != 0 &&
+           cuda_major(release) != 0 && cuda_major(other) != cuda_major(release);
+  });
+}
+
 /// Best first.
 Assessments candidates_for(const Catalog& catalog, const Request& request, const Machine& machine,
                            Backend backend) {
@@ -34,7 +42,8 @@ Assessments candidates_for(const Catalog& catalog, const Request& request, const
   std::set<Version> versions{Version(request.near)};
   for (const Release& release : catalog.releases) {
     if (release.package == request.package) versions.insert(Version(release.version));
-    if (release.cpu == machine.cpu && release.backend == backend && request.allows(release))
+    if (release.cpu == machine.cpu && release.backend == backend && request.allows(release) &&
+        (!request.like_pypi || has_cuda_of_pypi(catalog, release)))
       all.push_back(assess(catalog, release, machine));
   }
   const auto place = [&](const std::string& version) {
@@ -197,6 +206,9 @@ Finding no_plan(const Catalog& catalog, const Request& request, const Machine& m
   for (const Assessment& manual : list)
     if (options.empty() && fits(manual) && manual.release->install.empty())
       options.push_back("install " + manual.release->needs);
+  if (options.empty() && !profile_named(request.package).publishing.gpu_on_windows &&
+      catalog.system == Os::windows)
+    options.emplace_back("plan it inside WSL2, as it has no GPU build for Windows");
   if (options.empty()) {
     options.push_back(
         strf("compile it for this GPU{}",

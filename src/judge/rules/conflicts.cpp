@@ -42,7 +42,8 @@ std::vector<Evidence> overlap_evidence(const Case& c, const Overlap& overlap) {
   if (overlap.files.empty()) {
     for (const std::string& name : overlap.distributions)
       if (const Distribution* installed = c.build.distribution(name))
-        evidence.push_back({strf("{} {} is installed", name, installed->version),
+        evidence.push_back({strf("{} {} {} installed", name, installed->version,
+                                 c.build.project ? "would be" : "is"),
                             installed->source.empty() ? c.build.target : installed->source});
     return evidence;
   }
@@ -80,6 +81,7 @@ Finding overlapping(const Case& c, const Overlap& overlap) {
       .remedy = keep_only(wanted, overlap.distributions)};
   if (overwritten)
     finding.message = strf("{} has overwritten the files of {}", overlap.on_disk, wanted);
+  finding.leaves_unknown = c.build.project != nullptr;
   if (overlap.files.empty())
     finding.message =
         prose_list(overlap.distributions) + " write the same files, so the last one installed wins";

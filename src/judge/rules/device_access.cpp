@@ -1,5 +1,6 @@
 // Whether this user, in this container or job, can open the GPU.
 #include "judge/advice/launchers.h"
+#include "judge/rules/project_faults.h"
 #include "judge/rules/rules.h"
 #include "judge/rules/unit_limits.h"
 
@@ -125,6 +126,7 @@ Answer container_by_symptom(const Case& c) {
 }
 
 Answer container_no_gpu(const Case& c) {
+  if (auto finding = service_without_gpu(c)) return holds(std::move(*finding));
   Findings found;
   if (c.serves_gpu() && !c.host.described && c.host.system.container.known()) {
     if (auto node = withheld_node(c, nodes_of(c))) found.push_back(withheld(c, std::move(*node)));

@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "judge/hip_runtime.h"
 #include "judge/rules/code_gap.h"
+#include "judge/rules/project_faults.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
@@ -126,9 +127,10 @@ Answer by_symptom(const Case& c, const Arch& arch) {
 }
 
 Answer not_listed(const Case& c) {
-  if (c.build.kind == TargetKind::release)
+  if (c.build.kind == TargetKind::release || c.build.project)
     return lacking(strf("gpuwhy does not know which GPUs {} is built for", describe(c.package)),
-                   {c.backend_evidence()}, "Install it, and run gpuwhy on that.");
+                   {c.backend_evidence()},
+                   c.build.project ? how_to_settle(c) : "Install it, and run gpuwhy on that.");
   return lacking(strf("the text does not say which GPUs {} is built for", describe(c.package)),
                  {c.backend_evidence()}, "Run gpuwhy where it is installed.");
 }
@@ -164,6 +166,7 @@ Answer arch_not_in_build(const Case& c) {
   if (auto finding = beyond_its_compiler(c, arch)) return holds(std::move(*finding));
   if (has_judgeable_code(c))
     if (auto finding = turned_off(c, arch)) return holds(std::move(*finding));
+  if (auto finding = dropped_by_pins(c, arch)) return holds(std::move(*finding));
   if (const auto gap = find_code_gap(c)) return holds(no_code(c, arch, *gap));
   if (auto finding = not_exactly_built_for(c, arch)) return holds(std::move(*finding));
   if (c.on(Vendor::amd) && !is_told)

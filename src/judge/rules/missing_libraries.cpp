@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "judge/rules/load_failures.h"
+#include "judge/rules/project_faults.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
@@ -221,6 +222,7 @@ Answer told_absent(const Case& c, const Load& load) {
 
 /// Nothing is missing, as far as the loader was followed.
 Answer all_found(const Case& c) {
+  if (auto finding = unsupplied_libraries(c)) return holds(std::move(*finding));
   if (info_of(c.build.kind).seen != Seen::installed) return assumed();
   const auto is_unread = [](const Load* load) { return load->need < Need::feature; };
   if (std::ranges::any_of(failures(c, LoadStatus::unreadable), is_unread)) return unknown();

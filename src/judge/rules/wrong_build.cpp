@@ -1,5 +1,6 @@
 // Whether the package has a back end for the GPU.
 #include "base/version.h"
+#include "judge/rules/project_faults.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
@@ -86,9 +87,10 @@ Answer cpu_only(const Case& c) {
   if (!c.backend.known() && c.has_files() && !is_fully_read(c.package)) return unknown();
   if (c.host.gpus.empty() && c.host.gpus_listed.is(true)) return inapplicable();
   if (!c.backend.known())
-    return lacking(strf("gpuwhy cannot tell which GPUs {} can use", describe(c.package)),
-                   {{to_string(c.backend.source), c.package.path}},
-                   "Try it with your own workload." + advice_of(c));
+    return lacking(
+        strf("gpuwhy cannot tell which GPUs {} can use", describe(c.package)),
+        {{to_string(c.backend.source), c.package.path}},
+        c.build.project ? how_to_settle(c) : "Try it with your own workload." + advice_of(c));
   if (!c.gpu || !c.package.parent.empty()) return inapplicable();
   if (c.backend.value != Backend::cpu || c.found_gpu()) return has_backend(c);
   if (!has(served_vendors(), c.gpu->vendor)) return unknown();

@@ -1,0 +1,116 @@
+#include "catalog/known_images.h"
+#include "judge/advice/project_fixes.h"
+#include "model/project.h"
+#include "model/vendors.h"
+
+namespace gpuwhy {
+namespace {
+
+/// Adds items under one of a service's keys. Where no line can be added, the words have them.
+void add_to_service(const ComposeService& service, const std::string& key, ServiceKey::Shape shape,
+                    const Strings& items, Fix& fix) {
+  const auto existing = service.keys.find(key);
+  const bool is_new = existing == service.keys.end();
+  const ServiceKey& parent = is_new ? service.own : existing->second;
+  if (parent.shape != (is_new ? ServiceKey::Shape::map : shape))
+    return fix.add({strf("Add this to its {}: {}", key, join(items, " "))});
+  Edit edit{parent.line.file, parent.line.number + 1};
+  if (is_new) edit.add.push_back(strf("{}{}:", parent.indent, key));
+  for (const std::string& item : items)
+    edit.add.push_back(parent.indent + (is_new ? "  " : "") + item);
+  fix.edits.push_back(std::move(edit));
+}
+
+void pass_gpu_to(const ComposeService& service, Vendor vendor, Fix& fix) {
+  if (service.has_gpu(vendor)) return;
+  fix.add({"Give the service the GPU."});
+  if (vendor != Vendor::nvidia) {
+    Strings items;
+    for (const std::string& path : service.missing_devices(vendor)) items.push_back("- " + path);
+    return add_to_service(service, "devices", ServiceKey::Shape::list, items, fix);
+  }
+  fix.add({strf("The machine needs {}.", info_of(vendor).container.needs)});
+  if (service.keys.contains("deploy")) {
+    fix.add({"This form needs Compose 2.30."});
+    return add_to_service(service, "gpus", ServiceKey::Shape::list,
+                          {"- driver: nvidia", "  count: all"}, fix);
+  }
+  add_to_service(service, "deploy", ServiceKey::Shape::map,
+                 {"resources:", "  reservations:",
+                  "    devices: [{driver: nvidia, count: all, capabilities: [gpu]}]"},
+                 fix);
+}
+
+constexpr const char* kRecreate = "Then run 'docker compose up -d'.";
+
+}  // namespace
+
+std::optional<Fix> fix_in_service(const Remedy& remedy, const Build& build) {
+  if (!build.project || !build.project->service) return std::nullopt;
+  const ComposeService& service = *build.project->service;
+  Fix fix{remedy.text, {}, Place::compose};
+  if (const auto* pass = remedy.as<change::PassGpu>()) {
+    pass_gpu_to(service, pass->vendor.value_or(Vendor::nvidia), fix);
+  } else if (const auto* set = remedy.as<change::SetVariables>()) {
+    const auto own = service.keys.find("environment");
+    const bool as_list = own != service.keys.end() && own->second.shape == ServiceKey::Shape::list;
+    Strings items;
+    for (const auto& [name, value] : set->values)
+      if (build.image_sets(name))
+        fix.add({strf("Change the service's {} to {}.", name, value)});
+      else
+        items.push_back(as_list ? strf("- {}={}", name, value) : strf("{}: \"{}\"", name, value));
+    if (!items.empty())
+      add_to_service(service, "environment",
+                     as_list ? ServiceKey::Shape::list : ServiceKey::Shape::map, items, fix);
+  } else if (const auto* unset = remedy.as<change::UnsetVariables>()) {
+    fix.add({strf("Remove {} from the service's environment.", prose_list(unset->names))});
+  } else {
+    return std::nullopt;
+  }
+  fix.add({kRecreate});
+  return fix;
+}
+
+std::optional<Fix> other_image(const Catalog& catalog, const Build& build, const Package& package,
+                               const Host& host) {
+  if (!build.project || build.project->image.empty()) return std::nullopt;
+  const Project& project = *build.project;
+  const bool is_pinned_later = std::ranges::any_of(project.entries, [&](const Listed& listed) {
+    return listed.wanted.name == package.name && !listed.wanted.pinned().empty();
+  });
+  Strings conditions;
+  const auto own = package_of_image(catalog, project.image, nullptr, conditions);
+  const auto gpu = std::ranges::max_element(host.gpus, {}, [](const Gpu& one) {
+    return std::pair(has(served_vendors(), one.vendor), is_card(one));
+  });
+  if (!own || own->name != package.name || is_pinned_later || gpu == host.gpus.end())
+    return std::nullopt;
+  const Backend backend = backend_of(gpu->vendor);
+  const std::string image = image_for(catalog, project.image, project.image_written, backend);
+  const FileLine& line = project.image_line;
+  Fix fix{strf("Use an image for {}{}.", title(backend),
+               package.backend.is(backend)
+                   ? " that suits this GPU and its driver; 'gpuwhy plan' names such a build"
+                   : ""),
+          {},
+          project.service ? Place::compose : Place::docker};
+  if (!image.empty() && contains(line.text, project.image_written))
+    fix.edits.push_back({line.file,
+                         line.number,
+                         {line.text},
+                         {replace_all(line.text, project.image_written, image)}});
+  else if (!image.empty())
+    fix.add({strf("That is {}.", image)});
+  if (!project.service) return fix;
+  if (gpu->vendor != Vendor::nvidia && project.service->has_nvidia)
+    fix.add({"Remove its request for NVIDIA's GPUs, with which it cannot start here."});
+  if (gpu->vendor == Vendor::nvidia && has(project.service->devices, "/dev/kfd"))
+    fix.add({"Remove /dev/kfd from its devices, as it cannot start without one."});
+  pass_gpu_to(*project.service, gpu->vendor, fix);
+  std::ranges::sort(fix.edits);
+  fix.add({kRecreate});
+  return fix;
+}
+
+}  // namespace gpuwhy
