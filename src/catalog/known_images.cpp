@@ -1,5 +1,6 @@
 #include "catalog/known_images.h"
 
+#include "base/version.h"
 #include "model/vendors.h"
 
 namespace gpuwhy {
@@ -68,7 +69,10 @@ std::optional<Package> package_of_image(const Catalog& catalog, const std::strin
   const std::string source = "the tag of " + reference;
   package.backend.set(row->backend, source, FactState::implied);
   if (row->backend == Backend::cpu) return package;
-  if (!row->runtime.empty()) package.runtime_version.set(row->runtime, source, FactState::implied);
+  const bool speaks = !host || speaks_for(catalog, *row, *host);
+  // An older release may be for an older CUDA.
+  if (!row->runtime.empty() && (speaks || find_version(name.tag).empty()))
+    package.runtime_version.set(row->runtime, source, FactState::implied);
   package.demands.oldest_driver = host && host->nvidia.module.version.known() ? 0 : row->driver;
   if (!row->also.empty()) conditions.push_back(row->also);
   Library& library = package.libraries.emplace_back(Library{.path = source});
@@ -76,7 +80,11 @@ std::optional<Package> package_of_image(const Catalog& catalog, const std::strin
   for (const Arch& arch :
        host&& speaks_for(catalog, *row, *host) ? row->archs : std::vector<Arch>())
     code.push_back({{arch}, 1});
-  if (code.empty()) library.damage = "a tag does not list the GPUs and drivers that it serves";
+  if (code.empty())
+    library.damage = row->archs.empty()
+                         ? "its tag shows only the vendor"
+                         : strf("it is known only for {}{}", join(arch_names(row->archs), ", "),
+                                row->driver ? strf(", from driver {} on", row->driver) : "");
   add_container(library.groups, std::move(code), false);
   return package;
 }

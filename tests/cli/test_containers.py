@@ -8,6 +8,7 @@ from support.software import write
 
 INDEX = "https://download.pytorch.org/whl"
 NVIDIA = "4090@590"
+PYTORCH = "FROM pytorch/pytorch:2.4.1-cuda12.1-cudnn9-runtime"
 
 
 def judged(folder, gpu=NVIDIA):
@@ -24,7 +25,11 @@ def test_services_get_their_verdict_and_the_edit_cures_it(name, tmp_path):
         if fix and "Add this" not in fix["text"]:
             assert fix["place"] == "compose"
             make_edits(fix, folder)
-            assert judged(folder, gpu)["verdict"] == "runs"
+            after = judged(folder, gpu)
+            if "Remove" in fix["text"]:  # the other vendor's GPU, which is asked for in words
+                assert "cannot start" in after["findings"][0]["message"]
+            else:
+                assert after["verdict"] == "runs"
 
 
 @pytest.mark.parametrize(
@@ -41,7 +46,7 @@ def test_an_override_goes_in_the_services_environment(own, tmp_path):
 @pytest.mark.parametrize(
     ("text", "gpu"),
     [
-        (OLLAMA % "" + "    gpus: all\n", "GTX 780"),
+        (OLLAMA % "" + "    gpus: all\n", "GTX 980"),
         (OLLAMA % "" + "    gpus: all\n", "4090@535"),
         (OLLAMA % ":rocm" + RADEON, "gfx803"),
         (OLLAMA % ":mine" + "    gpus: all\n", NVIDIA),
@@ -79,20 +84,50 @@ def test_a_service_that_is_built_takes_its_dockerfile_and_arguments(tmp_path):
 @pytest.mark.parametrize(
     ("text", "version"),
     [
-        ("FROM pytorch/pytorch:2.4.1-cuda12.1-cudnn9-runtime\nRUN pip install torch timm\n", "2.4.1+cu121"),
-        ("FROM pytorch/pytorch:2.4.1-cuda12.1-cudnn9-runtime\nRUN pip install torch==2.9.1\n", "2.9.1+cu128"),
-        ("ARG V=2.9.1\nFROM a\nARG V\nRUN true && python3 -m pip install -q torch==${V} >/dev/null\n", "2.9.1+cu128"),
-        ("FROM a\nCOPY requirements.txt /tmp/r.txt\nRUN pip install -r /tmp/r.txt\n", "2.5.1+cu124"),
-        (f"FROM a\nRUN pip install torch -i {INDEX}/cu118\nRUN pip install torch accelerate\n", "2.7.1+cu118"),
-        (f"FROM a\nRUN pip install torch==2.5.1 -i {INDEX}/cpu\nRUN pip install -r requirements.txt\n", "2.5.1+cpu"),
-        ("FROM a\nRUN pip install torch==2.9.1\nRUN pip install -r requirements.txt\n", "2.5.1+cu124"),
-        ("FROM a\nRUN <<END\nset -e\nuv pip install 'torch<2.11' --torch-backend cu126\nEND\n", "2.10.0+cu126"),
-        (f'FROM a\nENV PIP_INDEX_URL={INDEX}/cu121\nRUN ["pip", "install", "torch"]\n', "2.5.1+cu121"),
-        ("FROM a AS one\nRUN pip install torch==2.9.1\nFROM b\nCOPY --from=one /opt/venv /opt/venv\n", "2.9.1+cu128"),
+        (
+            f"{PYTORCH}\nRUN pip install torch timm\n",
+            "2.4.1+cu121",
+        ),
+        (
+            f"{PYTORCH}\nRUN pip install torch==2.9.1\n",
+            "2.9.1+cu128",
+        ),
+        (
+            "ARG V=2.9.1\nFROM a\nARG V\nRUN : && python -m pip install torch==${V} >log\n",
+            "2.9.1+cu128",
+        ),
+        (
+            "FROM a\nCOPY requirements.txt /tmp/r.txt\nRUN pip install -r /tmp/r.txt\n",
+            "2.5.1+cu124",
+        ),
+        (
+            f"FROM a\nRUN pip install torch -i {INDEX}/cu118\nRUN pip install torch accelerate\n",
+            "2.7.1+cu118",
+        ),
+        (
+            f"FROM a\nRUN pip install torch==2.5.1 -i {INDEX}/cpu; pip install torch==2.5.1\n",
+            "2.5.1+cpu",
+        ),
+        (
+            "FROM a\nRUN pip install torch==2.9.1\nRUN pip install -r requirements.txt\n",
+            "2.5.1+cu124",
+        ),
+        (
+            "FROM a\nRUN <<END\nset -e\nuv pip install 'torch<2.11' --torch-backend cu126\nEND\n",
+            "2.10.0+cu126",
+        ),
+        (
+            f'FROM a\nENV PIP_INDEX_URL={INDEX}/cu121\nRUN ["pip", "install", "torch"]\n',
+            "2.5.1+cu121",
+        ),
+        (
+            "FROM a AS one\nRUN pip install torch==2.9.1\nFROM b\nCOPY --from=one /venv /venv\n",
+            "2.9.1+cu128",
+        ),
         ("FROM a AS one\nRUN pip install torch==2.9.1\nFROM b\nCOPY --from=one /m.onnx /\n", ""),
         ("FROM a\nRUN pip install torch==2.9.1 && pip uninstall -y torch\n", ""),
     ],
-)  # fmt: skip
+)
 def test_what_a_dockerfile_installs(text, version, tmp_path):
     write(tmp_path / "requirements.txt", "torch==2.5.1\n")
     report = check(write(tmp_path / "Dockerfile", text), "--gpu", CURRENT)

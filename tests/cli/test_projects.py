@@ -7,16 +7,16 @@ from support.software import Environment, write
 
 INDEX = "https://download.pytorch.org/whl"
 WHEEL = f"{INDEX}/cu126/torch-2.10.0%2Bcu126-cp312-cp312-manylinux_2_28_x86_64.whl"
-BY_EXTRA = f"""
+BY_EXTRA = """
 [project.optional-dependencies]
 cpu = ["torch==2.10.0"]
 cu126 = ["torch==2.10.0"]
 cu130 = ["torch==2.10.0"]
 [tool.uv.sources]
 torch = [
-  {{ index = "cpu", extra = "cpu" }},
-  {{ index = "old", extra = "cu126" }},
-  {{ index = "new", extra = "cu130" }},
+  { index = "cpu", extra = "cpu" },
+  { index = "old", extra = "cu126" },
+  { index = "new", extra = "cu130" },
 ]
 """ + "".join(
     f'[[tool.uv.index]]\nname = "{name}"\nurl = "{INDEX}/{variant}"\nexplicit = true\n'

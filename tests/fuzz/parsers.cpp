@@ -265,13 +265,7 @@ void fleet(const std::string& data) {
 }
 
 void plan_requirements(const std::string& data) {
-  Strings notes;
-  const auto read = [&](const std::string& path) -> Result<std::string> {
-    return path == "top" ? data : "torch";
-  };
-  const auto wishes = read_requirements_file("top", read, notes).and_then([](const Strings& lines) {
-    return read_wishes(catalog(), lines, nullptr, {"3.12", "x86_64"});
-  });
+  const auto wishes = read_wishes(catalog(), words(data, "\n"), nullptr, {"3.12", "x86_64"});
   if (!wishes || !is_sampled(data)) return;
   for (const Request& request : wishes->requests)
     if (!check_known(catalog(), request, "x86_64")) return;

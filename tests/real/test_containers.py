@@ -51,7 +51,7 @@ def test_services_are_read_and_edited_as_compose_reads_them(name, gpu, tmp_path)
 
     lay_out(name, tmp_path)
     for finding in agreed_report()["findings"][:1]:
-        if "Add this" not in finding["fix"]["text"]:
+        if not any(words in finding["fix"]["text"] for words in ("Add this", "Remove")):
             make_edits(finding["fix"], tmp_path)
             assert agreed_report()["verdict"] == "runs"
 

@@ -1,12 +1,12 @@
-"""Projects locked by the real uv, pip and Poetry, against what they install; and plans, against what
-the real resolver makes of them."""
+"""Projects locked by the real uv, pip and Poetry, against what they install; and plans, against
+what the real resolver makes of them."""
 
 import shlex
 import subprocess
 import sys
-import tomllib
 
 import pytest
+import tomllib
 from support.gpuwhy import check, codes, document
 from support.packages import CACHE, INSTALLER_VARIABLES, real
 from support.projects import AMD, CURRENT, OLD, make_edits, pyproject
@@ -25,7 +25,7 @@ LOCKING = {
     "poetry": "poetry lock -q",
     "pip": "pip lock -q -r requirements.in",
     "uv-pylock": "uv pip compile -q requirements.in -o pylock.toml",
-    "compile": "uv pip compile -q requirements.in --universal --generate-hashes -o requirements.txt",
+    "compile": "uv pip compile -q *.in --universal --generate-hashes -o requirements.txt",
 }
 ORT = "onnxruntime-gpu[cuda,cudnn]"
 PROJECTS = [

@@ -1,4 +1,4 @@
-"""Small Windows DLLs and programs, which Wine loads and pefile reads. See Microsoft's "PE Format"."""
+"""Small Windows DLLs and programs, which Wine loads and pefile reads."""
 
 import struct
 

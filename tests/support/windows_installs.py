@@ -9,9 +9,9 @@ import pytest
 
 from support import wine
 from support.gpuwhy import check
+from support.packages import CACHE, UV, cached, install, make_conda, real
 from support.pe import dll
 from support.windows_machines import nvidia_gpu, snapshot
-from support.packages import CACHE, UV, cached, install, make_conda, real
 
 ONLY_WHEELS = ["--only-binary", ":all:", "--python-version"]
 # What Wine 8 needs for these packages to start at all.
@@ -25,7 +25,7 @@ VARIABLES = {
     "PIP_CACHE_DIR": wine.windows_path(CACHE / "pip"),
     **{name: os.environ[name] for name in ("PIP_CERT", "PIP_INDEX_URL") if name in os.environ},
 }
-# Windows' PowerShell does not start under Wine 8, so Linux's reads the commands and hands on each .exe.
+# Windows' PowerShell does not start under Wine 8, so Linux's reads the commands.
 PROFILE = """
 $ErrorActionPreference = 'Stop'
 $null = New-PSDrive Z FileSystem /

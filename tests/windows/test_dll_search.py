@@ -5,7 +5,6 @@ for another CPU, or unlike copies in two added folders.
 """
 
 import json
-
 import random
 import shutil
 import subprocess
@@ -16,7 +15,6 @@ import pytest
 from support import wine
 from support.gpuwhy import run_unit_test
 from support.pe import dll
-
 
 COUNT = 5
 WINDOWS = wine.PREFIX / "drive_c/windows"

@@ -7,10 +7,8 @@ import re
 import shutil
 
 import pytest
-from support import wine
 from support.gpuwhy import codes
-from support.windows_installs import WindowsVenv, from_conda, in_powershell
-
+from support.windows_installs import WindowsVenv, in_powershell
 
 SESSION = """
 import onnxruntime

@@ -93,6 +93,16 @@ class Replacer {
         machines_(machines),
         wishes_(std::move(wishes)) {
     stay_near(origin, wishes_);
+    if (!build_.project) return;
+    // A project that needs no other index is the easier to keep.
+    const auto ask_pypi_alone = [&](bool alone) {
+      for (Request& request : wishes_.requests) request.only_pypi = alone;
+    };
+    ask_pypi_alone(true);
+    const PlanReport report =
+        plan_for(machines.all.empty() ? std::vector{*origin.host} : with_gpus());
+    ask_pypi_alone(report.findings.empty() && report.plans.size() == 1 &&
+                   !is_much_older(report.plans[0]));
   }
 
   Proposal propose(const std::string& text) {
@@ -177,6 +187,17 @@ class Replacer {
                                               : make_plans(catalog_, with_ties, hosts, options);
   }
 
+  std::vector<Host> with_gpus() const {
+    std::vector<Host> hosts;
+    std::ranges::copy_if(machines_.all, std::back_inserter(hosts), has_identified_gpu);
+    return hosts;
+  }
+
+  bool is_much_older(const Plan& plan) const {
+    return Version(Version(plan.packages.at(0).version).head(2)) <
+           Version(Version(wishes_.requests.at(0).near).head(2));
+  }
+
   /// One that every machine with a GPU can use, as they all share the environment.
   std::optional<Plan> shared_plan() {
     if (machines_.all.size() < 2) return std::nullopt;
@@ -184,9 +205,7 @@ class Replacer {
     for (const Request& request : wishes_.requests) names.push_back(request.package);
     const auto [slot, added] = machines_.shared_plans.try_emplace(names);
     if (!added) return slot->second;
-    std::vector<Host> hosts;
-    std::ranges::copy_if(machines_.all, std::back_inserter(hosts), has_identified_gpu);
-    const PlanReport report = plan_for(hosts);
+    const PlanReport report = plan_for(with_gpus());
     if (report.findings.empty() && report.plans.size() == 1) slot->second = report.plans[0];
     return slot->second;
   }

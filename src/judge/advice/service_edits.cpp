@@ -1,4 +1,5 @@
 #include "catalog/known_images.h"
+#include "catalog/releases.h"
 #include "judge/advice/project_fixes.h"
 #include "model/project.h"
 #include "model/vendors.h"
@@ -14,7 +15,11 @@ void add_to_service(const ComposeService& service, const std::string& key, Servi
   const ServiceKey& parent = is_new ? service.own : existing->second;
   if (parent.shape != (is_new ? ServiceKey::Shape::map : shape))
     return fix.add({strf("Add this to its {}: {}", key, join(items, " "))});
-  Edit edit{parent.line.file, parent.line.number + 1};
+  const auto image = service.keys.find("image");
+  const bool follows_image = is_new && image != service.keys.end() &&
+                             image->second.line.number > parent.line.number &&
+                             image->second.line.text.starts_with(parent.indent + "image: ");
+  Edit edit{parent.line.file, (follows_image ? image->second : parent).line.number + 1};
   if (is_new) edit.add.push_back(strf("{}{}:", parent.indent, key));
   for (const std::string& item : items)
     edit.add.push_back(parent.indent + (is_new ? "  " : "") + item);
@@ -48,7 +53,7 @@ constexpr const char* kRecreate = "Then run 'docker compose up -d'.";
 std::optional<Fix> fix_in_service(const Remedy& remedy, const Build& build) {
   if (!build.project || !build.project->service) return std::nullopt;
   const ComposeService& service = *build.project->service;
-  Fix fix{remedy.text, {}, Place::compose};
+  Fix fix{remedy.text};
   if (const auto* pass = remedy.as<change::PassGpu>()) {
     pass_gpu_to(service, pass->vendor.value_or(Vendor::nvidia), fix);
   } else if (const auto* set = remedy.as<change::SetVariables>()) {
@@ -69,6 +74,7 @@ std::optional<Fix> fix_in_service(const Remedy& remedy, const Build& build) {
     return std::nullopt;
   }
   fix.add({kRecreate});
+  fix.place = Place::compose;
   return fix;
 }
 
@@ -90,9 +96,7 @@ std::optional<Fix> other_image(const Catalog& catalog, const Build& build, const
   const std::string image = image_for(catalog, project.image, project.image_written, backend);
   const FileLine& line = project.image_line;
   Fix fix{strf("Use an image for {}{}.", title(backend),
-               package.backend.is(backend)
-                   ? " that suits this GPU and its driver; 'gpuwhy plan' names such a build"
-                   : ""),
+               package.backend.is(backend) ? " that suits this GPU and its driver" : ""),
           {},
           project.service ? Place::compose : Place::docker};
   if (!image.empty() && contains(line.text, project.image_written))
@@ -102,6 +106,9 @@ std::optional<Fix> other_image(const Catalog& catalog, const Build& build, const
                          {replace_all(line.text, project.image_written, image)}});
   else if (!image.empty())
     fix.add({strf("That is {}.", image)});
+  if (!profile_named(package.name).is_native && image.empty() &&
+      !package_of(catalog, package.name).empty())
+    fix.add({strf("'gpuwhy plan {}' names such a build.", package.name)});
   if (!project.service) return fix;
   if (gpu->vendor != Vendor::nvidia && project.service->has_nvidia)
     fix.add({"Remove its request for NVIDIA's GPUs, with which it cannot start here."});

@@ -178,7 +178,9 @@ bool is_slip_for(const std::string& typed, const std::string& name) {
 bool Request::allows(const Release& release) const {
   if (release.package != package || !satisfies(release.version, limits).value_or(false))
     return false;
-  if (!variant.empty() && !matches(variant, release.variant)) return false;
+  if ((!variant.empty() && !matches(variant, release.variant)) ||
+      (only_pypi && !release.index.empty()))
+    return false;
   if (!avoid_runtime.empty() && Version(release.version) == Version(near) &&
       Version(release.runtime)
           .shares(Version(avoid_runtime), std::min<size_t>(2, Version(release.runtime).size())))

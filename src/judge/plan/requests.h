@@ -17,6 +17,7 @@ struct Request {
   std::string near;                ///< the version to stay closest to; empty for the newest
   std::string avoid_runtime;       ///< the build of version `near` that is known not to work
 
+  bool only_pypi = false;
   bool like_pypi = false;  ///< what runs on it is compiled for the CUDA of PyPI's build
 
   bool allows(const Release& release) const;

@@ -127,10 +127,12 @@ Answer by_symptom(const Case& c, const Arch& arch) {
 }
 
 Answer not_listed(const Case& c) {
-  if (c.build.kind == TargetKind::release || c.build.project)
+  if (c.build.project && !c.package.libraries.empty())
+    return lacking(strf("gpuwhy does not know whether {} serves this GPU", describe(c.package)),
+                   {{c.package.libraries[0].damage, c.package.path}}, how_to_settle(c));
+  if (c.build.kind == TargetKind::release)
     return lacking(strf("gpuwhy does not know which GPUs {} is built for", describe(c.package)),
-                   {c.backend_evidence()},
-                   c.build.project ? how_to_settle(c) : "Install it, and run gpuwhy on that.");
+                   {c.backend_evidence()}, "Install it, and run gpuwhy on that.");
   return lacking(strf("the text does not say which GPUs {} is built for", describe(c.package)),
                  {c.backend_evidence()}, "Run gpuwhy where it is installed.");
 }

@@ -10,9 +10,10 @@ std::string how_to_settle(const Case& c) {
   if (project.form == Project::Form::service)
     return strf("Check the image itself: gpuwhy check docker://{}", project.image);
   if (c.build.image) return "Build the image, and check that: gpuwhy check docker-daemon:NAME:TAG";
-  return c.package.version.empty() && project.form != Project::Form::conda
-             ? "Lock the project and check the lock file, or install it and check that."
-             : "Install the project, and check that environment.";
+  const bool lock_would_do = !project.is_locked && project.form != Project::Form::conda &&
+                             c.package.version.empty() && c.package.framework != Framework::other;
+  return lock_would_do ? "Lock the project and check the lock file, or install it and check that."
+                       : "Install the project, and check that environment.";
 }
 
 std::optional<Finding> unsupplied_libraries(const Case& c) {
@@ -63,6 +64,15 @@ std::optional<Finding> dropped_by_pins(const Case& c, const Arch& arch) {
 std::optional<Finding> service_without_gpu(const Case& c) {
   if (!c.build.project || !c.build.project->service || !c.serves_gpu()) return std::nullopt;
   const ComposeService& service = *c.build.project->service;
+  for (const auto& [vendor, asks] : {std::pair(Vendor::nvidia, service.has_nvidia),
+                                     {Vendor::amd, has(service.devices, "/dev/kfd")}})
+    if (asks && !c.host.has_gpu(vendor))
+      return Finding{
+          .message = strf("{} cannot start: it asks for an {} GPU, and the machine has none",
+                          c.build.target, title(vendor)),
+          .remedy = steps(strf("Remove its request for {}'s GPUs, or keep that in an override file "
+                               "for the machines that have one.",
+                               title(vendor)))};
   if (service.has_gpu(c.gpu->vendor)) return std::nullopt;
   const bool may_have = c.gpu->vendor == Vendor::nvidia && service.may_have_nvidia;
   return Finding{
