@@ -78,7 +78,7 @@ std::optional<Package> package_of_image(const Catalog& catalog, const std::strin
   Library& library = package.libraries.emplace_back(Library{.path = source});
   std::vector<CodeEntry> code;
   for (const Arch& arch :
-       host&& speaks_for(catalog, *row, *host) ? row->archs : std::vector<Arch>())
+       speaks ? row->archs : std::vector<Arch>())
     code.push_back({{arch}, 1});
   if (code.empty())
     library.damage = row->archs.empty()
