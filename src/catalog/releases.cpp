@@ -168,7 +168,28 @@ Release from_own_index(const Catalog& catalog, Release release) {
   return release;
 }
 
-Build build_of(const Catalog& catalog, const Release& release) {
+bool is_guess(const Catalog& catalog, const Release& release) {
+  const auto is_copy = [](const Release& row) {
+    return row.basis.starts_with("inferred: runtime");
+  };
+  if (!is_copy(release)) return false;
+  const Version own(release.version);
+  std::map<Version, const Release*> examined;
+  for (const Release& other : catalog.releases)
+    if (other.package == release.package && other.cpu == release.cpu &&
+        other.variant == release.variant && !is_copy(other))
+      examined[Version(other.version)] = &other;
+  const auto above = examined.upper_bound(own);
+  const auto is_alike = [&](auto other) {
+    return other->second->archs == release.archs && other->second->ptx == release.ptx;
+  };
+  const bool has_above = above != examined.end();
+  const bool has_below = above != examined.begin();
+  if (has_above && has_below) return !is_alike(above) || !is_alike(std::prev(above));
+  return examined.empty() || !(has_above ? above : std::prev(above))->first.shares(own, 2);
+}
+
+Build build_of(const Catalog& catalog, const Release& release, bool as_it_stands) {
   const std::string source = strf("the catalog's row for {}{}", release.label(),
                                   release.is_inferred() ? " (" + release.basis + ")" : "");
   Build build{.target = release.label(), .kind = TargetKind::release, .os = catalog.system};
@@ -193,6 +214,11 @@ Build build_of(const Catalog& catalog, const Release& release) {
     code.push_back({{arch, CodeKind::ptx, catalog.ptx_for_cuda(release.runtime)}, 1});
   Library& library = package.libraries.emplace_back(Library{.path = source});
   if (code.empty()) library.damage = "it does not list the GPUs that this build serves";
+  if (!as_it_stands && is_guess(catalog, release)) {
+    library.damage = "this release has not been examined";
+    if (!contains(join(release.install, " "), "cuda1")) package.runtime_version = {};
+    return build;
+  }
   add_container(library.groups, std::move(code), false);
   return build;
 }

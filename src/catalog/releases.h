@@ -32,7 +32,12 @@ std::vector<Release> sibling_releases(const Catalog& catalog, const std::string&
 /// With such rows for the versions that the requirements name.
 Catalog with_siblings(Catalog catalog, const Strings& requirements);
 
-Build build_of(const Catalog& catalog, const Release& release);
+/// Its GPUs were copied from another release, and the examined ones on each side of it do not
+/// agree.
+bool is_guess(const Catalog& catalog, const Release& release);
+
+/// A guess is left without GPU code, unless it is taken as it stands.
+Build build_of(const Catalog& catalog, const Release& release, bool as_it_stands = false);
 
 /// The same build from its project's own index, where PyPI's copy is just that of one system.
 Release from_own_index(const Catalog& catalog, Release release);

@@ -289,3 +289,15 @@ def test_plans_from_a_freeze_and_from_a_wheels_url(tmp_path):
     commands, notes = plan("-r", frozen, gpu=AMD)
     assert ("nvidia" in commands, "six" in commands, "left out" in notes) == (False, True, True)
     assert run("plan", "-r", write(frozen, f"torch @ {WHEEL}\n"), "--gpu", AMD).returncode == 1
+
+
+def test_a_copied_row_gives_a_verdict_only_between_like_ones(tmp_path):
+    header = "package version variant runtime cpu python glibc archs ptx install index companions"
+    lines = [f"{header} needs basis source".replace(" ", "\t")]
+    for minor, archs in enumerate(["sm_75", "", "sm_75", "", "sm_80", ""], start=1):
+        basis = "measured" if archs else "inferred: runtime, archs, ptx"
+        row = ["vllm", f"0.{minor}.0", "cu12", "12.8", "x86_64", "3.9-", "", archs or "sm_75", ""]
+        lines.append("\t".join([*row, f"vllm==0.{minor}.0", "", "", "", basis, "made up"]))
+    folder = write(tmp_path / "releases.tsv", "\n".join([*lines, ""])).parent
+    reports = [check(f"vllm==0.{n}.0", "--gpu", "T4", "--catalog", folder) for n in (2, 4, 6)]
+    assert [report["verdict"] for report in reports] == ["runs", "unknown", "unknown"]

@@ -64,7 +64,7 @@ std::optional<Obstacle> obstacle_from(const Finding& finding, const Case& c) {
 }
 
 void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& result) {
-  const Build build = build_of(catalog, *result.release);
+  const Build build = build_of(catalog, *result.release, true);
   const Package& package = build.packages[0];
   const Loads loads;
   Host host = machine.host;
@@ -163,7 +163,7 @@ Machine machine_for(const Catalog& catalog, const Host& host, const std::string&
 }
 
 Assessment assess(const Catalog& catalog, const Release& release, const Machine& machine) {
-  Assessment result{&release};
+  Assessment result{.release = &release, .is_guess = is_guess(catalog, release)};
   check_python(release, machine.python, result);
   const Fact<std::string>& glibc = machine.host.system.glibc;
   if (glibc.absent() || (glibc.known() && Version(glibc.value) < Version(release.glibc)))

@@ -39,6 +39,7 @@ struct Assessment {
   const Release* release = nullptr;
   std::vector<Obstacle> obstacles;
   StringMap env;  ///< an override that it needs
+  bool is_guess = false;
 };
 
 Assessment assess(const Catalog& catalog, const Release& release, const Machine& machine);

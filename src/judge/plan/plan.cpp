@@ -21,6 +21,9 @@ void add_notes(const Choice& choice, bool on_search_path, Plan& plan) {
     plan.notes.push_back(strf(
         "gpuwhy does not know {} {}, and takes it to be like {}; check it once it is installed.",
         release.package, release.version, release.taken_from));
+  if (choice.pick.is_guess)
+    plan.notes.push_back(release.label() +
+                         " has not been examined, so check it once it is installed.");
   if (release.may_not_exist)
     plan.notes.push_back(release.label() + " may not have been published.");
   if (!release.needs.empty() && release.backend != Backend::cpu && !on_search_path)
@@ -51,7 +54,7 @@ std::string driver_to_ask_for(const Catalog& catalog, const Selection& selection
   std::string newest;
   if (machine.backend != Backend::cuda || machine.host.nvidia.module.version.known()) return newest;
   for (const Choice& choice : selection.choices) {
-    const Build build = build_of(catalog, *choice.pick.release);
+    const Build build = build_of(catalog, *choice.pick.release, true);
     for (const Gpu& gpu : machine.host.gpus)
       if (std::string needed =
               driver_needed(catalog, build.packages[0], gpu.arch.value, machine.host);
