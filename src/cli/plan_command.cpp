@@ -30,7 +30,10 @@ Result<Strings> requirements_in(const Context& context, const std::string& path,
   Strings requirements;
   for (const Listed& listed : project.entries) {
     for (const PackageIndex& index : listed.indexes)
-      add_once(notes, strf("The index in {} is left out, as the plan chooses its own.",
+      add_once(notes, strf("The {} in {} is left out, as the plan chooses its own indexes.",
+                           index.line.text.starts_with('-')
+                               ? index.line.text.substr(0, index.line.text.find_first_of(" ="))
+                               : "index",
                            index.line.place()));
     const auto is_asked_for = [&](const Listed& other) {
       return !other.is_constraint && other.wanted.name == listed.wanted.name;
@@ -202,6 +205,7 @@ Result<Reply> plan_command(const Context& context) {
               report.plans.size()));
   for (Finding& finding : report.findings) finding.fix = write_down(finding.remedy);
   const bool failed = has_error(report.findings);
+  if (failed && arguments.apply) tell("gpuwhy: there is no plan, so nothing was changed");
   if (arguments.apply && existing && !failed) return apply_plan(context, report, *existing, hosts);
 
   Reply reply{"", failed ? Exit::fails : Exit::ok};

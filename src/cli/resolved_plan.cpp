@@ -43,7 +43,11 @@ class Search {
       GPUWHY_TRY(versions, resolve(resolver_, all, why));
       if (!versions && !newest && !std::exchange(ceilings, {}).empty()) continue;
       if (!versions && !newest)
-        return fail("the resolver cannot install these together, and nothing was changed: {}", why);
+        return PlanReport{.findings = {{.code = Code::no_plan,
+                                        .message = "the resolver found no way to install these",
+                                        .evidence = {{why, "the resolver"}},
+                                        .remedy = steps("Check the names and their version limits, "
+                                                        "and that your index can be reached.")}}};
       // A resolver that cannot meet a limit may go back to a release from before the package did
       // anything.
       if (!versions || (newest && versions->size() < newest->size() / 2)) break;

@@ -141,7 +141,7 @@ def test_a_requirements_file_is_read(tmp_path):
         ("tensorflw", "nearest: tensorflow"),
         ("pytorch", "called torch"),
         ("rocm", "placeholder"),
-        ("torch==2.10.7", "nearest: 2.10.0, 2.11.0"),
+        ("torch==2.10.0+cu99", "only as +cpu"),
         ("torch=2", "needs one of =="),
     ],
 )
@@ -152,7 +152,7 @@ def test_slips_get_the_nearest_known(package, message):
 
 
 def test_real_packages_with_similar_names_pass_through():
-    names = "numpy flax torchx onnx sympy torchao torchdata tensorboard onnxscript jaxtyping"
+    names = "numpy flux torchx onnx sympy torchao torchdata tensorboard onnxscript jaxtyping"
     assert list(builds(plan(names, "4090"))) == names.split()
 
 

@@ -49,6 +49,11 @@ def test_everything_that_was_saved_is_read(name):
     expected = {path: value for path, value in leaves(saved) if path[0] not in left_out}
     again = dict(leaves(document(command_for(name), FOLDER / name)))
     assert len(expected) > 15
+    # A GPU that the catalog lacked is looked up again, in one of a later date.
+    dates = (saved.get("catalog_date", ""), again["catalog_date",])
+    for path, value in expected.items():
+        if isinstance(value, str) and f"the catalog of {dates[0]} does not know" in value:
+            expected[path] = value.replace(*dates)
     assert {path: again.get(path, "lost") for path in expected} == expected
 
 

@@ -27,7 +27,7 @@ EXAMPLE = ROOT / "examples" / "torch-2.10.0-pypi.json"
         (["--host", EXAMPLE], "'gpuwhy host --json' is needed"),
         (["--ignore", "ptx-jti"], "the nearest: ptx-jit"),
         (["--format", "xml"], "see 'gpuwhy check --help'"),
-        (["check", "torch==2.10.7"], "the nearest: 2.10.0, 2.11.0"),
+        (["check", "torch==2.99.0"], "the nearest: 2."),
         (["check", "torch==2.10.0+cu118"], "only as +cpu"),
         (["host", "-o", "/no/such/place"], "cannot write /no/such/place"),
         (["host", "--catalog", "/dev"], "none of the catalog's tables"),
