@@ -86,9 +86,47 @@ Message symptom_with(std::string pattern, Strings facts, const std::string& caus
   return message;
 }
 
+template <class Item, class Read>
+std::vector<Item> rows_of(std::string_view table, const Read& read) {
+  std::vector<Item> items;
+  read_built_in(table, [&](Row& row) { items.push_back(read(row)); });
+  return items;
+}
+
+template <class Enum>
+Enum choice_in(Row& row, std::string_view column) {
+  const auto choice = parse_enum<Enum>(row.text(column));
+  if (!choice) row.complain(strf("'{}' is no {}", row.text(column), column));
+  return choice.value_or(Enum());
+}
+
+const StringMap& shorthands() {
+  static const StringMap terms = [] {
+    StringMap all;
+    read_built_in("paste-terms.tsv", [&](Row& row) { all[row.text("name")] = row.text("text"); });
+    return all;
+  }();
+  return terms;
+}
+
+Family family_in(Row& row) {
+  const auto index_of = [&](const std::string& name) {
+    const auto found = std::ranges::find(family_words(), name, &FamilyWords::name);
+    if (found == family_words().end()) throw std::logic_error("no family has the word " + name);
+    return static_cast<size_t>(found - family_words().begin());
+  };
+  Family family{.component = index_of(row.required("component"))};
+  for (const std::string& name : row.list("troubles")) family.troubles.push_back(index_of(name));
+  Strings facts = row.list("facts");
+  append(facts, family_words()[family.component].facts);
+  family.message = symptom_with("", facts, expand(row.required("causes"), shorthands()));
+  family.message.open = true;
+  family.message.loose = true;
+  return family;
+}
+
 std::vector<Message> load_messages() {
-  StringMap terms;
-  read_built_in("paste-terms.tsv", [&](Row& row) { terms[row.text("name")] = row.text("text"); });
+  const StringMap& terms = shorthands();
   std::vector<Message> messages;
   read_built_in("symptoms.tsv", [&](Row& row) {
     std::string pattern = expand(row.required("pattern"), terms);
@@ -97,7 +135,7 @@ std::vector<Message> load_messages() {
     Message& message = messages.emplace_back(
         symptom_with(pattern, row.list("facts"), expand(row.text("causes"), terms)));
     message.meaning = row.text("meaning");
-    message.fix = row.text("fix");
+    message.fix = expand(row.text("fix"), terms);
   });
   std::map<std::pair<std::string, std::string>, Spellings> errors;
   read_built_in("runtime-errors.tsv",
@@ -133,6 +171,50 @@ std::vector<Cause> load_causes() {
 const std::vector<Message>& known_messages() {
   static const std::vector<Message> messages = load_messages();
   return messages;
+}
+
+std::string Message::condition() const {
+  for (const std::string& fact : facts)
+    if (fact.starts_with("when=")) return std::string(after(fact, "="));
+  return {};
+}
+
+const std::vector<FamilyWords>& family_words() {
+  static const auto all = rows_of<FamilyWords>("family-words.tsv", [](Row& row) {
+    return FamilyWords{choice_in<FamilyWords::Kind>(row, "kind"), row.required("name"),
+                       expand(row.required("pattern"), shorthands()), row.list("facts")};
+  });
+  return all;
+}
+
+const std::vector<Family>& known_families() {
+  static const auto all = rows_of<Family>("families.tsv", family_in);
+  return all;
+}
+
+const std::vector<Circumstance>& known_circumstances() {
+  static const auto all = rows_of<Circumstance>("circumstances.tsv", [](Row& row) {
+    return Circumstance{code_named(row.required("cause")),
+                        row.text("when"),
+                        choice_in<Circumstance::Lean>(row, "lean"),
+                        row.text("claim"),
+                        choice_in<Circumstance::Use>(row, "use"),
+                        expand(row.text("fix"), shorthands())};
+  });
+  return all;
+}
+
+const std::vector<BadSystem>& known_bad_systems() {
+  static const auto all = rows_of<BadSystem>("known-bad-systems.tsv", [](Row& row) {
+    return BadSystem{code_named(row.required("code")),
+                     row.list("archs"),
+                     row.text("below_kernel"),
+                     row.text("topic"),
+                     row.required("problem"),
+                     row.required("fix"),
+                     row.required("source")};
+  });
+  return all;
 }
 
 const Cause* find_cause(Code code) {

@@ -15,6 +15,52 @@ struct Message {
   bool open = false;  ///< it can have causes besides these
   std::string meaning;
   std::string fix;
+  bool loose = false;  ///< it is a family's, and has no pattern
+
+  /// The topics that a text must have for it to count; empty for most.
+  std::string condition() const;
+};
+
+/// A row of family-words.tsv: a component, a kind of trouble, or what makes a line no event.
+struct FamilyWords {
+  enum class Kind { component, trouble, noise };
+  Kind kind = Kind::noise;
+  std::string name;
+  std::string pattern;
+  Strings facts;
+};
+GPUWHY_ENUM_NAMES(FamilyWords::Kind, "component", "trouble", "noise")
+
+/// A row of families.tsv. The numbers are indexes into family_words().
+struct Family {
+  size_t component = 0;
+  std::vector<size_t> troubles;
+  Message message;
+};
+
+/// A row of circumstances.tsv.
+struct Circumstance {
+  enum class Lean { none, likely, unlikely, never };
+  enum class Use { if_general, besides, instead };
+  Code cause;
+  std::string condition;
+  Lean lean = Lean::none;
+  std::string claim;
+  Use use = Use::if_general;
+  std::string fix;
+};
+GPUWHY_ENUM_NAMES(Circumstance::Lean, "", "likely", "unlikely", "never")
+GPUWHY_ENUM_NAMES(Circumstance::Use, "", "besides", "instead")
+
+/// A row of known-bad-systems.tsv.
+struct BadSystem {
+  Code code;
+  Strings archs;
+  std::string below_kernel;
+  std::string topic;
+  std::string problem;
+  std::string fix;
+  std::string source;
 };
 
 /// A row of causes.tsv.
@@ -31,6 +77,12 @@ struct Cause {
 
 /// Symptoms come first, in their order of precedence.
 const std::vector<Message>& known_messages();
+
+const std::vector<FamilyWords>& family_words();
+/// In their order of precedence.
+const std::vector<Family>& known_families();
+const std::vector<Circumstance>& known_circumstances();
+const std::vector<BadSystem>& known_bad_systems();
 
 /// Null if no symptom can have this cause.
 const Cause* find_cause(Code code);

@@ -98,7 +98,8 @@ Result<Reply> explain_paste(const Context& context, const Paste& paste) {
   if (context.json()) return Reply{write_explanation(report, context.stamp()), status};
   if (context.arguments.format == "markdown")
     return Reply{
-        write_sheet(context, sheet::of_explanation(explanation.summary, report), {paste.build}),
+        write_sheet(context, sheet::of_explanation(explanation.summary, report), {paste.build},
+                    {}, {}, paste.prompts),
         status};
   Page page = context.page();
   show_explanation(page, explanation.summary, report);
@@ -136,8 +137,7 @@ Result<Reply> explain_command(const Context& context) {
   }
   if (!codes.empty() && (!paths.empty() || arguments.here))
     return fail("give either a finding's code or text to explain, not both");
-  const bool piped = arguments.operands.empty() && !is_terminal(kStandardInput) &&
-                     (arguments.format != "markdown" || arguments.here);
+  const bool piped = arguments.operands.empty() && !is_terminal(kStandardInput);
   if (piped || !paths.empty()) {
     GPUWHY_TRY(paste, stream_paste(context.catalog, piped ? Strings{"-"} : paths));
     if (paste) return explain_paste(context, *paste);

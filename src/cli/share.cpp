@@ -40,7 +40,7 @@ bool wants_sheet(const Context& context) {
 
 std::string write_sheet(const Context& context, sheet::Sheet sheet,
                         const std::vector<Build>& builds, const std::vector<Host>& hosts,
-                        Strings nodes) {
+                        Strings nodes, const Strings& prompts) {
   const Stamp stamp = context.stamp();
   sheet.footer = strf("gpuwhy {}, with the catalog of {}.", stamp.tool_version, stamp.catalog_date);
   if (context.arguments.format == "html") {
@@ -52,6 +52,7 @@ std::string write_sheet(const Context& context, sheet::Sheet sheet,
     if (!host.described) nodes.push_back(host.name);
   secrets.add_hosts(std::move(nodes));
   add_own(context, secrets);
+  for (const std::string& prompt : prompts) secrets.learn_from(prompt);
   // A path that the sheet leaves out can still tell whose name is in one that it shows.
   secrets.learn_from(write_manifest(builds, {}, stamp));
   for (const Host& host : hosts) secrets.learn_from(write_snapshot(host, stamp, Layout::one_line));
@@ -59,7 +60,7 @@ std::string write_sheet(const Context& context, sheet::Sheet sheet,
   for_each_text(
       sheet, [&](std::string& text) { text = secrets.hide(text); },
       [&](std::string& command) { command = secrets.hide_in_command(command); });
-  sheet.footer += " Home folders, user and host names, UUIDs and credentials in URLs are hidden.";
+  sheet.footer += " Home folders, user and host names, UUIDs and credentials are hidden.";
   return write_markdown(sheet);
 }
 

@@ -9,10 +9,10 @@ namespace gpuwhy {
 bool wants_sheet(const Context& context);
 
 /// The builds, machines and further nodes are those that the sheet is about. Markdown hides their
-/// names and homes, and this machine's.
+/// names and homes, this machine's, and the names in `prompts`.
 std::string write_sheet(const Context& context, sheet::Sheet sheet,
                         const std::vector<Build>& builds, const std::vector<Host>& hosts = {},
-                        Strings nodes = {});
+                        Strings nodes = {}, const Strings& prompts = {});
 
 /// The rows of a matrix of builds.
 sheet::NamedGpus matrix_gpus(const Context& context);

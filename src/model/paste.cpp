@@ -18,6 +18,15 @@ std::optional<Code> Symptom::usual_cause() const {
   return std::nullopt;
 }
 
+bool Paste::is_about(std::string_view condition) const {
+  const auto holds = [&](const std::string& topic) {
+    return topics.contains(trim(topic, "!")) != topic.starts_with('!');
+  };
+  return std::ranges::all_of(words(condition, "+"), [&](const std::string& choices) {
+    return std::ranges::any_of(words(choices, "|"), holds);
+  });
+}
+
 bool Paste::has_symptom(std::string_view key, std::string_view value) const {
   return std::ranges::any_of(symptoms,
                              [&](const Symptom& one) { return one.detail(key) == value; });

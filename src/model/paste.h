@@ -25,6 +25,7 @@ struct Symptom {
   bool open = false;            ///< it can have causes besides these
   bool vague = false;       ///< it follows from some other fault, which another message may name
   bool may_follow = false;  ///< it is an exception that a GPU problem can end in
+  bool loose = false;       ///< no row has its words; only its family was recognised
   std::string package;
   std::optional<Backend> backend;
   StringMap details;    ///< what it names: "library", "symbol", "arch" and so on
@@ -49,7 +50,13 @@ struct Paste {
   std::map<std::string, Evidence, std::less<>> distributions;
   std::map<std::string, Evidence, std::less<>> sees_gpu;  ///< the packages that found a GPU
 
-  std::map<std::string, Source, std::less<>> hints;  ///< what its prose speaks of, and where
+  /// Its setting: the system, vendor, application and launcher, and what else it speaks of.
+  std::map<std::string, Source, std::less<>> topics;
+  StringMap named;  ///< what a fix may have to name, such as "kernel" or "service"
+  Strings prompts;  ///< the shell's, which hold the names that a report hides
+
+  size_t last_found = 0;  ///< the last line on which a GPU is found; 0 if there is none
+  size_t last_used = 0;   ///< likewise, on which one holds or runs a model
 
   std::vector<Evidence> files;  ///< the GPU libraries that it shows to exist
   Fact<Arch> failing_arch;      ///< of the GPU that a message blames
@@ -61,6 +68,8 @@ struct Paste {
   std::string container_named;  ///< the kind that its prose speaks of
   bool has_machine = false;     ///< it says something of GPUs or their driver
 
+  /// Whether its topics meet a condition: "ollama+amd|intel+!windows", where | binds closest.
+  bool is_about(std::string_view condition) const;
   /// Whether any symptom has this detail.
   bool has_symptom(std::string_view key, std::string_view value) const;
 };

@@ -35,6 +35,26 @@ std::string hide_in_url(std::string_view url, bool is_web) {
   return after(url, "?").empty() ? out : out + "?QUERY";
 }
 
+/// HF_TOKEN=..., --api-key=... and the like.
+std::string without_assigned_secrets(std::string_view text) {
+  std::string out;
+  while (contains(text, "=")) {
+    const std::string_view lead = before(text, "=");
+    text.remove_prefix(lead.size() + 1);
+    out.append(lead).push_back('=');
+    const std::string name = replace_all(upper(lead), "-", "_");
+    const bool is_secret = std::ranges::any_of(
+        std::array{"_TOKEN", "_KEY", "SECRET", "PASSWORD"},
+        [&](const char* ending) { return name.ends_with(ending); });
+    const size_t quote = starts_with_any(text, {"\"", "'"}) ? 1 : 0;
+    const size_t end = std::min(text.size(), text.find_first_of(" \t\n\"'", quote));
+    if (!is_secret || end == quote) continue;
+    out.append(text.substr(0, quote)).append("SECRET");
+    text.remove_prefix(end);
+  }
+  return out.append(text);
+}
+
 }  // namespace
 
 std::string without_credentials(std::string_view text) {
@@ -51,7 +71,7 @@ std::string without_credentials(std::string_view text) {
         strf("{}://{}", lead, hide_in_url(url, lead.ends_with("http") || lead.ends_with("https")));
     text = rest.substr(url.size());
   }
-  return out.append(text);
+  return without_assigned_secrets(out.append(text));
 }
 
 }  // namespace gpuwhy

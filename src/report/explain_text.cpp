@@ -79,7 +79,8 @@ Shown show_candidates(Page& page, const Findings& findings) {
 void show_explanation(Page& page, const std::string& summary, const CheckReport& report) {
   const Findings& findings = report.findings;
   const bool job_failed = std::ranges::any_of(findings, [](const Finding& finding) {
-    return finding.code == Code::out_of_memory || finding.code == Code::application_bug;
+    return has(std::array{Code::out_of_memory, Code::application_bug, Code::partial_offload},
+               finding.code);
   });
   if (!findings.empty() && is_error(findings[0]))
     show_verdict(page, report.verdict, failure_of(report));

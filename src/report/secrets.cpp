@@ -82,6 +82,18 @@ size_t domain_length(std::string_view text) {
   return domain.starts_with('.') && is_domain ? domain.size() : 0;
 }
 
+/// Windows allows "Users/Sean O'Brien/". How much of `rest` belongs to a name that `path` ends in.
+size_t rest_of_full_name(std::string_view path, std::string_view rest) {
+  constexpr size_t kLongestName = 32;
+  const std::string folded = lower(path);
+  if (!contains(folded, "/users/") || contains(after(folded, "/users/"), "/")) return 0;
+  const size_t length = run_length(rest.substr(0, kLongestName), [](char c) {
+    return is_name_character(c) || c == ' ' || c == '\'' || (c & 0x80) != 0;
+  });
+  const bool is_closed = starts_with_any(rest.substr(length), {"/", ">"});
+  return is_closed && length > 0 && rest[length - 1] != ' ' ? length : 0;
+}
+
 std::string host_alias(size_t index) {
   std::string letters;
   for (; index > 0; index /= 26)
@@ -153,13 +165,17 @@ void Secrets::learn_from_path(std::string_view path) {
     const std::string_view user = trim(parts[name], ".");
     if (user.empty() || parts[name].starts_with('.')) return;
     add_user(user);
+    // DOMAIN\name, whose backslash has become a slash.
+    if (is_home && name + 1 < parts.size() && user.size() > 1 && upper(user) == user &&
+        lower(parts[name + 1]) == parts[name + 1] && !parts[name + 1].starts_with('.'))
+      add_user(parts[name + 1]);
     if (is_home)
       add_home(path.substr(0, static_cast<size_t>(user.data() - path.data()) + user.size()));
     return;
   }
 }
 
-/// "name@host:~$", "[name@host folder]$", and ssh's "name@host: Permission denied".
+/// "name@host:~$", "[name@host folder]$", "name@host ~ %", and ssh's "name@host: Permission denied".
 void Secrets::learn_from_prompt(std::string_view text, size_t at) {
   size_t start = at;
   while (start > 0 && is_name_character(text[start - 1])) --start;
@@ -168,7 +184,10 @@ void Secrets::learn_from_prompt(std::string_view text, size_t at) {
   const std::string_view rest = text.substr(at + 1 + host.size());
   const char lead = start == 0 ? ' ' : text[start - 1];
   if (start == at || host.empty() || host == "sha256" || lead == '/') return;
-  if (!rest.starts_with(':') && (lead != '[' || !rest.starts_with(' '))) return;
+  const bool has_folder =
+      rest.starts_with(' ') && (lead == '[' || starts_with_any(rest, {" ~", " /", " MINGW"}) ||
+                                after(rest.substr(1), " ").starts_with('%'));
+  if (!rest.starts_with(':') && !has_folder) return;
   add_user(text.substr(start, at - start));
   add_hosts({std::string(host)});
 }
@@ -187,13 +206,8 @@ void Secrets::learn_from(std::string_view text) {
   }
   for (size_t at = 0; (at = all.find('/', at)) != std::string_view::npos;) {
     size_t end = std::min(all.size(), all.find_first_of(kNotInPath, at));
-    // Windows allows "Users/First Last/".
     const std::string_view path = all.substr(at, end - at);
-    if (const size_t next = all.find_first_of(kNotInPath, end + 1);
-        end < all.size() && all[end] == ' ' && contains(path, "/Users/") &&
-        !contains(after(path, "/Users/"), "/") && contains(all.substr(end, next - end), "/") &&
-        all[end + 1] != '/')
-      end = std::min(all.size(), next);
+    end += rest_of_full_name(path, all.substr(end));
     if (at == 0 || all[at - 1] != ':' || !path.starts_with("//") || path.starts_with("///"))
       learn_from_path(all.substr(at, end - at).substr(path.starts_with("///") ? 2 : 0));
     at = end;

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "gather/paste/lines.h"
 
 namespace gpuwhy {
 
@@ -24,7 +25,7 @@ Result<void> LineSplitter::split(bool last) {
     if (!is_ending(held_[searched_])) continue;
     // Whether a line feed follows a carriage return shows only in the next block.
     if (held_[searched_] == '\r' && searched_ + 1 == held_.size() && !last) break;
-    GPUWHY_CHECK(use_(std::string_view(held_).substr(start, searched_ - start)));
+    GPUWHY_CHECK(use_(unwrapped(std::string_view(held_).substr(start, searched_ - start))));
     if (held_.compare(searched_, 2, "\r\n") == 0) ++searched_;
     start = searched_ + 1;
   }

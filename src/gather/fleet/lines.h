@@ -5,7 +5,7 @@
 
 namespace gpuwhy {
 
-/// Gives each line as UTF-8, without its ending.
+/// Gives each line as UTF-8, without its ending or what a CI system put around it.
 class LineSplitter {
  public:
   explicit LineSplitter(UseBlock use) : use_(std::move(use)) {}

@@ -58,17 +58,39 @@ std::string unescape(std::string_view text) {
   return plain;
 }
 
+void remove_colours(std::string& text) {
+  static const RE2 codes(
+      R"((?:\x1b|\^\[|\xe2\x90\x9b|\xef\xbf\xbd|[\\#]033|\\e)\[[0-9;:?]*[A-Za-z]|\[[0-9;]{1,12}m|)"
+      R"(\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B)",
+      RE2::Latin1);
+  RE2::GlobalReplace(&text, codes, "");
+}
+
+/// The string that a line of JSON holds: an item of a list, or the message of a log's record.
+std::optional<std::string> string_in_json(std::string_view line) {
+  static const RE2 holder(
+      R"re(\s*"((?:[^"\\]|\\.)*)",?\s*|\{(?:.*[, ])?"(?:MESSAGE|log|message|textPayload)": ?"((?:[^"\\]|\\.)*)".*\}\s*)re",
+      RE2::Latin1);
+  std::string item;
+  std::string message;
+  if (!starts_with_any(trim(line), {"\"", "{"}) || !RE2::FullMatch(line, holder, &item, &message))
+    return std::nullopt;
+  return item + message;
+}
+
 /// What terminals, chat programs and web pages put into text or in place of it.
 std::string without_decoration(std::string_view raw) {
   std::string text(raw);
   if (std::ranges::none_of(raw,
-                           [](char c) { return c < ' ' || c > '~' || contains("&[*`", {&c, 1}); }))
+                           [](char c) { return c < ' ' || c > '~' || contains("&[*`<", {&c, 1}); }))
     return text;
-  static const RE2 codes(
-      R"((?:\x1b|\^\[|\xe2\x90\x9b|\xef\xbf\xbd|\\033|\\e)\[[0-9;?]*[A-Za-z]|\[[0-9;]{1,12}m|)"
-      R"(\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B|\xef\xbb\xbf|\xe2\x80[\x8b-\x8f]|\*\*|```\w*$|```)",
-      RE2::Latin1);
-  RE2::GlobalReplace(&text, codes, "");
+  remove_colours(text);
+  static const RE2 marks(
+      R"(\xef\xbb\xbf|\xe2\x80[\x8b-\x8f]|\*\*|```\w*$|```|</?(?:br ?/?|pre|code|p)>)", RE2::Latin1);
+  RE2::GlobalReplace(&text, marks, "");
+  // Windows' own no-break space, where it is no part of a UTF-8 character.
+  static const RE2 lone_space(R"((^|[\x00-\x7f])\xa0+)", RE2::Latin1);
+  RE2::GlobalReplace(&text, lone_space, R"(\1 )");
   if (std::ranges::none_of(text, [](char c) { return c == '&' || (c & 0x80) != 0; })) return text;
   constexpr std::pair<std::string_view, std::string_view> kStandIns[] = {
       {"\u00a0", " "},  {"\u3000", " "}, {"\u2018", "'"}, {"\u2019", "'"},  {"\u201c", "\""},
@@ -97,7 +119,7 @@ void remove_prefix(std::string& text) {
   static const RE2 prefix(
       R"((?:>+ ?)"
       R"(|\[(?:[^\]('"]{0,80}\d[^\]('"]{0,40}|[A-Z]+|std(?:out|err))\](?:<std\w+>)?:? ?)"
-      R"(|\{"(?:log|message|msg|text)\x22: ?"|\([\w.:-]+ pid=\d+[^)]*\) )"
+      R"(|##\[\w+\]|\{"(?:log|message|msg|text)\x22: ?"|\([\w.:-]+ pid=\d+[^)]*\) )"
       R"(|(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d[-/]\d\d |[A-Z][a-z]{2} \d\d? )?\d\d:\d\d:\d\d(?:[.,]\d+|-\d{6})?(?:Z|[+-]\d\d:?\d\d)?:? (?:[-|] (?:[\w.]+ - )?)?)"
       R"(|[\w.-]+ (?:[\w.-]+\[\d+\]|kernel): )"
       R"(|(?:DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|E)(?::[\w.]+: ?|:? (?:[-|] )?))"
@@ -110,7 +132,73 @@ void remove_prefix(std::string& text) {
   text.erase(0, kept == std::string::npos ? found.size() : found.rfind(' ', kept) + 1);
 }
 
+/// How much of `line` starts as `model` does, but for numbers, up to the end of a word or label.
+size_t alike_start(std::string_view line, std::string_view model) {
+  size_t length = 0;
+  size_t at = 0;
+  for (size_t other = 0; other < model.size(); ++other, ++at) {
+    if (at == line.size()) return model[other] == ' ' ? at : length;
+    if (is_digit(line[at]) && is_digit(model[other])) {
+      while (at + 1 < line.size() && is_digit(line[at + 1])) ++at;
+      while (other + 1 < model.size() && is_digit(model[other + 1])) ++other;
+    } else if (line[at] != model[other]) {
+      break;
+    } else if (line[at] == ' ' || line[at] == ':' || line[at] == ']') {
+      length = at + 1;
+    }
+  }
+  return length;
+}
+
+/// Where text in one byte a character was appended to UTF-16, as `>>` of another shell does: at
+/// the start of a line that is all ASCII with no zeros. The size if there is none.
+size_t end_of_wide_text(std::string_view bytes) {
+  constexpr size_t kSure = 24;
+  constexpr std::string_view kBreak("\n\0", 2);
+  const auto is_plain = [](char c) { return c >= '\t' && c <= '~'; };
+  for (size_t at = 0; (at = bytes.find(kBreak, at)) != std::string_view::npos;) {
+    const std::string_view next = bytes.substr(at += kBreak.size(), kSure);
+    if (at % 2 == 0 && next.size() == kSure && std::ranges::all_of(next, is_plain)) return at;
+  }
+  return bytes.size();
+}
+
 }  // namespace
+
+bool mark_shared_starts(std::vector<Line>& lines) {
+  constexpr size_t kShortestRun = 3;
+  bool any = false;
+  for (size_t first = 0, end = 0; first < lines.size(); first = end) {
+    std::string start = lines[first].text + " ";
+    size_t count = 1;
+    for (end = first + 1; end < lines.size() && !lines[first].text.empty(); ++end) {
+      if (lines[end].text.empty()) continue;
+      const size_t length = alike_start(start, lines[end].text + " ");
+      if (length == 0) break;
+      start.resize(length);
+      ++count;
+    }
+    for (size_t i = first; i < end && count >= kShortestRun; ++i) {
+      Line& line = lines[i];
+      std::string rest = line.text.substr(alike_start(line.text, start)) + " ";
+      remove_prefix(rest);
+      line.shared = line.text.size() - std::min(trim(rest).size(), line.text.size());
+      any = true;
+    }
+  }
+  return any;
+}
+
+std::string unwrapped(std::string_view line) {
+  static const RE2 wrapping(
+      R"(^(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)? )"
+      R"(|\[pod/[\w./-]+\] |[a-z][\w.-]* +\| )+)",
+      RE2::Latin1);
+  std::string text(line);
+  if (contains(text, "\x1b")) remove_colours(text);
+  RE2::Replace(&text, wrapping, "");
+  return text;
+}
 
 bool looks_binary(std::string_view text) {
   text = text.substr(0, kSample);
@@ -136,7 +224,8 @@ Result<void> LineReader::decode(bool last) {
   const std::string mark =
       mark_.value_or(first ? byte_order_of(std::string_view(undecoded_).substr(0, kSample)) : "");
   mark_ = mark;
-  size_t whole = undecoded_.size();
+  size_t whole = mark == "\xff\xfe" ? end_of_wide_text(undecoded_) : undecoded_.size();
+  const bool turns_narrow = whole < undecoded_.size();
   if (!mark.empty() && !last) {
     whole -= whole % 2;
     // Half of a surrogate pair waits for the other.
@@ -147,7 +236,9 @@ Result<void> LineReader::decode(bool last) {
   if (first && looks_binary(text))
     return fail("it is binary data, not text; unpack it if it is compressed");
   split(text);
-  return {};
+  if (!turns_narrow) return {};
+  mark_ = "";
+  return decode(last);
 }
 
 void LineReader::split(std::string_view text) {
@@ -167,7 +258,12 @@ void LineReader::split(std::string_view text) {
 }
 
 void LineReader::end_line() {
-  if (!has_escapes(line_)) {
+  const std::optional<std::string> held = string_in_json(line_);
+  // A statement's strings are passed over by their quotes.
+  if (held && !in_statement_ && (!contains(*held, "\\") || line_.starts_with('{'))) {
+    const std::string plain = unescape(*held);
+    for (const std::string_view part : gpuwhy::split(trim(plain, "\n"), '\n')) emit(part);
+  } else if (!has_escapes(line_)) {
     emit(line_);
   } else {
     // The quotes and comma around a string in a JSON list are no part of its lines.

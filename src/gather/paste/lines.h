@@ -14,6 +14,7 @@ struct Line {
   size_t width = 0;     ///< in characters, as it was pasted
   bool padded = false;  ///< it had a space at its end
   bool indented = false;
+  size_t shared = 0;  ///< the length of a start that its neighbours have too, once that is known
 };
 
 /// Holds one line at a time, and cuts very long ones. Source code that a traceback quotes is given
@@ -41,6 +42,13 @@ class LineReader {
   bool after_return_ = false;
   bool in_statement_ = false;
 };
+
+/// Sets `shared` in each run of lines that start alike but for their numbers, as those of any CI
+/// system or log viewer do. Such a start may also be part of the lines. False if there is no run.
+bool mark_shared_starts(std::vector<Line>& lines);
+
+/// Without colours, and without the time or the container's name before it. The rest is untouched.
+std::string unwrapped(std::string_view line);
 
 /// Whether the start of a file, as UTF-8, is no text.
 bool looks_binary(std::string_view text);

@@ -12,6 +12,14 @@ void read_operating_system(const Statements& statements, System& system) {
       const auto found = std::ranges::find_if(
           statements, [&](const Statement& one) { return one[key] == to_string(os); });
       if (found == statements.end()) continue;
+      // A container on Windows runs under WSL2, and so does whatever has Linux's paths.
+      const auto says = [&](const char* name, const char* value) {
+        return std::ranges::any_of(statements, [&](const Statement& one) { return one[name] == value; });
+      };
+      if (os == Os::windows && !says("os_hint", "windows") &&
+          (says("topic", "container") || system.container.known() ||
+           (says("wsl_mentioned", "1") && says("os_hint", "linux"))))
+        system.wsl.set(true, found->source());
       system.os.set(system.wsl.is(true) ? Os::linux : os, found->source());
       if (!system.os.is(Os::linux)) system.distribution.set(to_string(os), found->source());
       return;

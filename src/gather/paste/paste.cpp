@@ -1,5 +1,7 @@
 #include "gather/paste/paste.h"
 
+#include <re2/re2.h>
+
 #include "base/file.h"
 #include "gather/paste/statements.h"
 #include "gather/paste/torch_config.h"
@@ -28,7 +30,8 @@ void assign_blame(Statements& statements) {
     if (statement.says("blame")) blamed.try_emplace(statement.sighting->line, statement["blame"]);
   for (Statement& statement : statements) {
     const size_t line = statement.sighting->line;
-    if (!statement.sighting->message->symptom || statement.says("package")) continue;
+    const Message& message = *statement.sighting->message;
+    if (!message.symptom || message.loose || statement.says("package")) continue;
     if (const auto next = blamed.upper_bound(line);
         next != blamed.begin() && std::prev(next)->first + kReach >= line)
       statement.facts["package"] = std::prev(next)->second;
@@ -48,12 +51,33 @@ void mark_warnings(Statements& statements) {
       statement.facts["optional"] = "1";
 }
 
-void read_hints(const Statements& statements, Paste& paste) {
-  for (const Statement& statement : statements)
-    if (statement.says("hint")) paste.hints.try_emplace(statement["hint"], statement.source());
-  if (const Statement* named = first_saying(statements, "container_named"))
-    paste.container_named =
-        replace_all(lower((*named)["container_named"]), "singularity", "apptainer");
+/// The symptoms whose condition the text meets, less those whose words such a row has taken.
+std::vector<const Statement*> symptoms_among(const Statements& statements, const Paste& paste) {
+  std::vector<const Statement*> met;
+  std::vector<const Sighting*> conditional;
+  for (const Statement& statement : statements) {
+    const Message& message = *statement.sighting->message;
+    const bool is_whole = statement.says("of") && statement["part"] == statement["of"];
+    if (!message.symptom || is_whole || !paste.is_about(statement["when"])) continue;
+    met.push_back(&statement);
+    if (statement.says("when") && !message.loose) conditional.push_back(statement.sighting);
+  }
+  std::erase_if(met, [&](const Statement* statement) {
+    const Sighting& own = *statement->sighting;
+    return std::ranges::any_of(conditional, [&](const Sighting* other) {
+      return other->begin < own.end && own.begin < other->end && !own.message->causes.empty() &&
+             (own.message->loose || std::less()(other->message, own.message));
+    });
+  });
+  return met;
+}
+
+/// Whether a line says that the program stops, and not only that something was tried.
+bool is_fatal(std::string_view line) {
+  static const RE2 signs(
+      R"(^[\w.]*(?:Error|Exception)\w*:|(?i:fatal|panic|abort|error while loading|^error\b|terminate))",
+      RE2::Latin1);
+  return RE2::PartialMatch(line, signs);
 }
 
 /// Whether an exception may be how a program notices that it has no GPU, or a broken package.
@@ -67,31 +91,23 @@ bool may_follow_from_stack(const Statement& exception) {
                              is_said);
 }
 
-/// Programs that were ported to HIP often still say "CUDA error", so that phrase proves nothing.
-std::optional<Backend> backend_in(const Statement& statement) {
-  if (const auto stated = parse_enum<Backend>(statement["backend"])) return stated;
-  const auto quotes = [&](std::initializer_list<std::string_view> signs) {
-    return std::ranges::any_of(
-        signs, [&](std::string_view sign) { return contains(statement.sighting->quote, sign); });
-  };
-  if (quotes({"HIP error", "hipError", "HIP_ERROR", "ROCm", "HIP out of", "HIP failure"}))
-    return Backend::rocm;
-  if (quotes({"cudaError", "CUDA_ERROR_", "CUDA-capable", "Error: CUDA error", "cudaGetDevice"}))
-    return Backend::cuda;
-  return std::nullopt;
-}
-
 Symptom symptom_of(const Statement& statement) {
   const Sighting& sighting = *statement.sighting;
   const Message& message = *sighting.message;
+  StringMap details = statement.facts;
+  if (is_fatal(sighting.quote))
+    details["fatal"] = "1";
+  else if (message.loose)
+    details["optional"] = "1";
   return {.quote = statement.quote(),
           .causes = message.causes,
           .open = message.open,
           .vague = statement.says("vague"),
           .may_follow = statement.says("raised") && may_follow_from_stack(statement),
+          .loose = message.loose,
           .package = lower(statement["package"]),
           .backend = backend_in(statement),
-          .details = statement.facts,
+          .details = std::move(details),
           .meaning = sighting.fill(message.meaning),
           .fix = sighting.fill(message.fix)};
 }
@@ -105,16 +121,15 @@ Paste paste_of(const Catalog& catalog, const Scan& scan, std::vector<Build> conf
   read_gpus(catalog, statements, paste);
   read_drivers(statements, paste);
   read_software(catalog, statements, std::move(configs), paste);
+  read_setting(statements, paste);
   constexpr size_t kMostSymptoms = 400;
   std::map<const Message*, size_t> counts;
-  for (const Statement& statement : statements) {
+  for (const Statement* statement : symptoms_among(statements, paste)) {
     // One message with ever new details does not crowd out the others.
-    const size_t repeats = counts[statement.sighting->message]++;
-    if (statement.sighting->message->symptom &&
-        (repeats == 0 || (repeats < 16 && paste.symptoms.size() < kMostSymptoms)))
-      paste.symptoms.push_back(symptom_of(statement));
+    const size_t repeats = counts[statement->sighting->message]++;
+    if (repeats == 0 || (repeats < 16 && paste.symptoms.size() < kMostSymptoms))
+      paste.symptoms.push_back(symptom_of(*statement));
   }
-  read_hints(statements, paste);
   return paste;
 }
 
@@ -134,6 +149,20 @@ Result<void> stream_file(const std::string& path, const std::function<void(Line)
 }
 
 }  // namespace
+
+/// Programs that were ported to HIP often still say "CUDA error", so that phrase proves nothing.
+std::optional<Backend> backend_in(const Statement& statement) {
+  if (const auto stated = parse_enum<Backend>(statement["backend"])) return stated;
+  const auto quotes = [&](std::initializer_list<std::string_view> signs) {
+    return std::ranges::any_of(
+        signs, [&](std::string_view sign) { return contains(statement.sighting->quote, sign); });
+  };
+  if (quotes({"HIP error", "hipError", "HIP_ERROR", "ROCm", "HIP out of", "HIP failure"}))
+    return Backend::rocm;
+  if (quotes({"cudaError", "CUDA_ERROR_", "CUDA-capable", "Error: CUDA error", "cudaGetDevice"}))
+    return Backend::cuda;
+  return std::nullopt;
+}
 
 Result<Paste> read_paste(const Catalog& catalog, std::string_view text) {
   GPUWHY_TRY(scan, scan_text(text));

@@ -1,6 +1,7 @@
 // Lines are gathered into blocks. A few automata tell which patterns occur in a block, and only
-// those are then run for their groups. Each block is read twice: as it stands, and with the lines
-// that may have been wrapped in the middle of a word put back together.
+// those are then run for their groups. Each block is read as it stands, with the lines that may have
+// been wrapped in the middle of a word put back together, and without what its lines all start
+// with. A line that no symptom accounts for is then tried against the families.
 #include "gather/paste/scanner.h"
 
 #include <re2/re2.h>
@@ -9,7 +10,9 @@
 #include <deque>
 #include <numeric>
 #include <set>
+
 #include "base/encoding.h"
+#include "gather/paste/families.h"
 
 namespace gpuwhy {
 namespace {
@@ -54,6 +57,7 @@ std::string for_wrapped_text(std::string_view pattern) {
 struct View {
   std::string text;
   std::vector<size_t> starts;
+  bool bare = false;  // each line lacks its shared start
 
   size_t line_at(size_t offset) const {
     return static_cast<size_t>(std::ranges::upper_bound(starts, offset) - starts.begin()) - 1;
@@ -63,6 +67,10 @@ struct View {
 bool may_be_wrapped(const Line& line, const Line& next) {
   constexpr size_t kNarrowest = 38;
   if (line.text.empty() || next.text.empty()) return false;
+  // No terminal breaks two lines just before the same opening.
+  constexpr size_t kOpening = 8;
+  if (line.text.size() > kOpening && next.text.starts_with(line.text.substr(0, kOpening)))
+    return false;
   return (line.width >= kNarrowest && line.width >= next.width) ||
          (line.text.ends_with('-') && !line.text.ends_with("--"));
 }
@@ -76,6 +84,15 @@ View view_of(const std::vector<Line>& lines, bool rejoined) {
       view.text += '\n';
     else if (lines[i].padded || lines[i + 1].indented)
       view.text += ' ';
+  }
+  return view;
+}
+
+View bare_view_of(const std::vector<Line>& lines) {
+  View view{.bare = true};
+  for (const Line& line : lines) {
+    view.starts.push_back(view.text.size());
+    view.text.append(line.text, line.shared).push_back('\n');
   }
   return view;
 }
@@ -155,12 +172,15 @@ struct Scanner::State {
   uint64_t offset = 0;  // of the block
   size_t kept_bytes = 0;
   size_t config_lines_left = 0;
+  std::map<const Message*, std::set<std::string>> loose_seen;
+  size_t loose_tried = 0;
   Scan scan;
 
   void read_block(bool last);
   std::vector<int> present_in(const View& view) const;
   std::vector<Sighting> find(size_t index, const View& view, const View& plain, size_t limit);
   void keep(Sighting sighting);
+  void find_families(const View& plain, const std::vector<bool>& claimed, size_t limit);
   void keep_torch_config(const Line& line);
 };
 
@@ -189,7 +209,8 @@ std::vector<Sighting> Scanner::State::find(size_t index, const View& view, const
   std::vector<re2::StringPiece> groups(static_cast<size_t>(compiled.NumberOfCapturingGroups()) + 1);
   const auto place = [&](size_t at) {
     const size_t line = view.line_at(at);
-    return offset + plain.starts[line] + (at - view.starts[line]);
+    return offset + plain.starts[line] + (view.bare ? lines[line].shared : 0) +
+           (at - view.starts[line]);
   };
   std::vector<Sighting> found;
   for (size_t at = 0; pattern.tried < kMostTried &&
@@ -221,6 +242,33 @@ void Scanner::State::keep(Sighting sighting) {
   ++pattern.kept;
   kept_bytes += size;
   scan.sightings.push_back(std::move(sighting));
+}
+
+void Scanner::State::find_families(const View& plain, const std::vector<bool>& claimed,
+                                   size_t limit) {
+  constexpr size_t kLongestEvent = 1200;
+  constexpr size_t kMostOfOneFamily = 8;
+  for (size_t i = 0; i < limit && loose_tried < kMostTried; ++i) {
+    const std::string& text = lines[i].text;
+    const size_t begin = plain.starts[i];
+    const auto from = claimed.begin() + static_cast<std::ptrdiff_t>(begin);
+    const auto to = from + static_cast<std::ptrdiff_t>(text.size());
+    const bool is_source = i > 0 && lines[i].indented && lines[i - 1].text.starts_with("File \"");
+    if (text.empty() || text.size() > kLongestEvent || is_source) continue;
+    auto match = family_of(text);
+    if (!match) continue;
+    ++loose_tried;
+    std::set<std::string>& seen = loose_seen[match->message];
+    if (std::find(from, to, true) != to || seen.size() >= kMostOfOneFamily ||
+        !seen.insert(text).second)
+      continue;
+    scan.sightings.push_back({match->message,
+                              offset + begin,
+                              offset + begin + text.size(),
+                              lines[i].number,
+                              quote_of(plain, begin, begin + text.size()),
+                              {std::move(match->named)}});
+  }
 }
 
 void Scanner::State::read_block(bool last) {
@@ -255,6 +303,15 @@ void Scanner::State::read_block(bool last) {
     }
   }
 
+  const View bare = mark_shared_starts(lines) ? bare_view_of(lines) : View();
+  for (const int index : bare.text.empty() ? std::vector<int>() : present_in(bare)) {
+    std::vector<Sighting>& known = found[index];
+    std::set<size_t> known_lines;
+    for (const Sighting& sighting : known) known_lines.insert(sighting.line);
+    for (Sighting& other : find(static_cast<size_t>(index), bare, plain, limit))
+      if (!known_lines.contains(other.line)) known.push_back(std::move(other));
+  }
+
   // Text that one symptom accounts for is not another's.
   std::vector<bool> claimed(plain.text.size() + 1);
   for (auto& [index, sightings] : found) {
@@ -263,11 +320,15 @@ void Scanner::State::read_block(bool last) {
         const auto from = claimed.begin() + static_cast<std::ptrdiff_t>(sighting.begin - offset);
         const auto to = claimed.begin() + static_cast<std::ptrdiff_t>(sighting.end - offset);
         if (std::find(from, to, true) != to) continue;
-        if (!sighting.message->causes.empty()) std::fill(from, to, true);
+        // Whether a condition is met shows only at the end of the text.
+        if (!sighting.message->causes.empty() && sighting.message->condition().empty())
+          std::fill(from, to, true);
       }
       keep(std::move(sighting));
     }
   }
+  find_families(plain, claimed, limit);
+  for (Line& line : lines) line.shared = 0;
   offset += limit < lines.size() ? plain.starts[limit] : plain.text.size();
   lines.erase(lines.begin(), lines.begin() + static_cast<std::ptrdiff_t>(limit));
   bytes = 0;
@@ -286,7 +347,7 @@ Scanner::Scanner() : state_(std::make_unique<State>()) {
     State::Pattern& pattern = state_->patterns.emplace_back();
     pattern.ordered = std::ranges::any_of(message.facts, [&](const std::string& fact) {
       return !message.symptom && starts_with_any(fact, {"gpu", "in=", "next=", "blame=", "removed=",
-                                                        "variable=", "version=", "warns="});
+                                                        "variable=", "version=", "warns=", "used="});
     });
   }
 }

@@ -194,6 +194,10 @@ void read_python(const Statements& statements, Paste& paste) {
     if (statement.says("python_minor"))
       python.version.fill("3." + statement["python_minor"], statement.source());
     if (paste.site_packages.empty()) paste.site_packages = statement["site"];
+    if (statement.says("embedded_python")) {
+      python.executable = statement["embedded_python"] + "/python.exe";
+      python.embedded = true;
+    }
     if (statement["installer"] == "uv") python.installer = Installer::uv;
   }
 }

@@ -3,6 +3,7 @@
 
 #include "catalog/messages.h"
 #include "judge/advice/advise.h"
+#include "judge/explain/circumstances.h"
 #include "judge/explain/ranking.h"
 
 namespace gpuwhy {
@@ -39,12 +40,37 @@ bool was_passed_over(const Symptom& symptom, const Paste& paste) {
          symptom.quote.source.line < seen->second.source.line;
 }
 
+/// A look for another vendor's library, after which the program went on.
+bool is_probe(const Symptom& symptom, const Paste& paste) {
+  if (!symptom.backend || !symptom.detail("fatal").empty()) return false;
+  const std::string vendor = to_string(vendor_of(*symptom.backend));
+  if (!paste.is_about("amd|nvidia|intel+!" + vendor) || *symptom.backend == Backend::cpu)
+    return false;
+  const size_t line = symptom.quote.source.line;
+  const bool ends_otherwise = std::ranges::any_of(paste.symptoms, [&](const Symptom& later) {
+    return later.quote.source.line > line && !later.detail("raised").empty() && !later.may_follow;
+  });
+  return ends_otherwise || paste.last_found > line || paste.is_about("tries-each-vendor");
+}
+
+/// Trouble that is not fatal, and after which the GPU is found or put to work.
+bool was_overcome(const Symptom& symptom, const Paste& paste) {
+  const size_t line = symptom.quote.source.line;
+  if (!symptom.detail("fatal").empty() || !(symptom.loose || symptom.vague)) return false;
+  const bool is_of_finding =
+      symptom.allows(Code::cpu_only_build) || symptom.allows(Code::driver_not_loaded);
+  return symptom.loose && (paste.last_used > line || (is_of_finding && paste.last_found > line));
+}
+
 /// A vague message does not count where the paste shows the opposite, or shows that it is about a
 /// vendor whose GPU is not there.
 bool is_belied(const Reading& reading, const Paste& paste, const Host& host) {
   const Symptom& symptom = *reading.symptom;
-  if (was_passed_over(symptom, paste)) return true;
-  if (!symptom.vague || reading.proven()) return false;
+  if (was_passed_over(symptom, paste) || is_probe(symptom, paste) || was_overcome(symptom, paste))
+    return true;
+  // A row with a condition has said itself what else the text may show.
+  if (!symptom.vague || symptom.loose || reading.proven() || !symptom.detail("when").empty())
+    return false;
   const bool about_finding =
       symptom.allows(Code::cpu_only_build) || symptom.allows(Code::driver_not_loaded);
   const bool found =
@@ -103,6 +129,7 @@ std::string summary_of(const Explanation& explanation, const Symptom* unexplaine
   if (first.code == Code::harmless_warning) return "Nothing that was recognised is a fault.";
   if (first.certainty == Certainty::candidate)
     return "The cause is not certain; these fit the text, likeliest first.";
+  if (first.code == Code::partial_offload) return "Only part of the model is on the GPU.";
   if (is_fine(first.code)) return "The program failed, though the GPU and its software work.";
   return first.severity == Severity::error ? "The cause was found."
                                            : "No error was recognised, but note this.";
@@ -112,11 +139,22 @@ Verdict verdict_on_text(const Findings& findings, const Paste& paste, Verdict by
   const auto any = [&](const auto& test) { return std::ranges::any_of(findings, test); };
   if (has_error(findings)) return Verdict::fails;
   if (any([](const Finding& f) { return f.code == Code::no_gpu; })) return Verdict::no_gpu;
-  if (any([](const Finding& f) { return f.leaves_unknown || f.certainty == Certainty::candidate; }))
+  if (any([](const Finding& f) {
+        return f.leaves_unknown || f.certainty == Certainty::candidate ||
+               f.code == Code::partial_offload;
+      }))
+    return Verdict::unknown;
+  // Finding a GPU is not using it: only that outweighs a complaint, and nothing outweighs dying.
+  const bool has_doubt = std::ranges::any_of(paste.symptoms, [&](const Symptom& symptom) {
+    return !symptom.detail("died").empty() ||
+           (symptom.loose && symptom.quote.source.line > paste.last_used &&
+            !is_probe(symptom, paste));
+  });
+  if (has_doubt && !any([](const Finding& f) { return f.code == Code::out_of_memory; }))
     return Verdict::unknown;
   const bool ran = std::ranges::any_of(
       paste.symptoms, [](const Symptom& symptom) { return !symptom.detail("ran").empty(); });
-  if (ran || !paste.sees_gpu.empty()) return Verdict::runs;
+  if (ran || !paste.sees_gpu.empty() || paste.last_used > 0) return Verdict::runs;
   // A warning that was left out still casts doubt on facts that the rules pass.
   const bool warned = std::ranges::any_of(
       paste.symptoms, [](const Symptom& symptom) { return !symptom.detail("optional").empty(); });
@@ -180,15 +218,18 @@ Explanation explain(const Catalog& catalog, const Paste& paste, const Here* here
 
   Judgement judgement{{.results = rules.report.results}};
   std::erase_if(judgement.report.results, [](const CheckResult& r) { return r.package.empty(); });
-  for (Conclusion& conclusion : arrange(ranking, std::move(others), host, on_files)) {
+  for (Conclusion& conclusion : arrange(ranking, std::move(others), paste, host, on_files)) {
     cite_lines(paste, on_files, conclusion.finding);
     if (build.packages.empty()) conclusion.finding.results.clear();
     judgement.report.findings.push_back(std::move(conclusion.finding));
     judgement.origins.push_back(std::move(conclusion.origin));
   }
   link_results(judgement.report, judgement.origins);
+  if (!here) prepare_for_advice(paste, host, build);
   Explanation explanation{advise(catalog, std::move(judgement))};
   CheckReport& report = explanation.report;
+  if (!on_files)
+    for (Finding& finding : report.findings) word_for_setting(paste, finding);
   const bool has_cause = !explanation.causes().empty();
   const bool stumped = ranking.unexplained && !has_cause;
   const Verdict by_rules = here ? Verdict::unknown : rules.report.verdict;

@@ -32,8 +32,8 @@ Lean in_container(const Case& c) {
 
 /// Prose counts only for a message that names its backend, and has this among its usual causes.
 Lean by_prose(const Case& c, const char* topic, Code cause, const char* fact) {
-  const auto line = c.paste->hints.find(topic);
-  if (line == c.paste->hints.end() || !c.symptom->backend || !c.symptom->usually_means(cause))
+  const auto line = c.paste->topics.find(topic);
+  if (line == c.paste->topics.end() || !c.symptom->backend || !c.symptom->usually_means(cause))
     return std::nullopt;
   return likely_if(true, fact, line->second);
 }

@@ -21,11 +21,12 @@ void quote(const Symptom& symptom, Finding& finding) {
 Severity severity_of(const Finding& finding, const Symptom& symptom) {
   if (finding.code == Code::harmless_warning || (finding.code == Code::no_gpu && symptom.vague))
     return Severity::note;
-  return is_fine(finding.code) || finding.code == Code::ptx_jit ? Severity::warning
-                                                                : Severity::error;
+  return is_fine(finding.code) || only_slows(finding.code) ? Severity::warning : Severity::error;
 }
 
 bool is_optional(const Reading& reading) { return !reading.symptom->detail("optional").empty(); }
+
+bool is_uncertain(const Reading& reading) { return reading.symptom->vague || reading.symptom->loose; }
 
 /// The job has a proven fault, or all that there is besides warnings is an unrelated exception.
 bool fails_for_another_reason(const std::vector<Reading>& readings) {
@@ -37,7 +38,7 @@ bool fails_for_another_reason(const std::vector<Reading>& readings) {
     if (is_fine(code) && code != Code::harmless_warning && !is_optional(reading)) return true;
     if (!reading.symptom->detail("raised").empty())
       (reading.symptom->may_follow ? related : unrelated) = true;
-    else if (!is_optional(reading) && code != Code::harmless_warning)
+    else if (!is_optional(reading) && code != Code::harmless_warning && !only_slows(code))
       related = true;
   }
   return unrelated && !related;
@@ -86,12 +87,14 @@ struct Ranker : Ranking {
 };
 
 /// The one command that tells the candidates apart.
-Finding deciding_step(const Conclusions& candidates, const Host& host, bool on_files) {
+Finding deciding_step(const Conclusions& candidates, const Paste& paste, bool on_files) {
   Strings command = find_cause(candidates[0].finding.code)->decide;
   if (command.empty()) command = {"gpuwhy", on_files ? "verify" : "check"};
-  const bool ours = command[0] == "gpuwhy";
-  if (ours && (is_windows(host) || is_macos(host)))
-    command = {"python", "-m", "torch.utils.collect_env"};
+  if (const std::string target = lookup(paste.named, "target");
+      command[0] == "gpuwhy" && !target.empty() && !on_files)
+    command = {"gpuwhy", "check", target};
+  if (command[0] == "gpuwhy" && paste.is_about("macos"))
+    command = {"python", "-m", "pip", "list"};
   Finding finding = not_checked(
       candidates.size() > 1 ? "the text does not decide between these causes"
                             : "the text does not prove this cause",
@@ -109,8 +112,10 @@ Ranking rank(std::vector<Reading> readings, bool has_other_error) {
   // Some packages warn of what they lack in any program that imports them, and go on.
   if (fails_for_another_reason(readings)) std::erase_if(readings, is_optional);
   std::ranges::stable_sort(readings, {}, [](const Reading& reading) {
+    const Symptom& symptom = *reading.symptom;
     return std::tuple(
-        reading.symptom->vague, !reading.proven(),
+        symptom.vague, symptom.loose, !symptom.detail("last").empty(), !reading.proven(),
+        symptom.loose && is_optional(reading),
         reading.options.empty() || is_fine(reading.options[0].conclusion.finding.code));
   });
   const auto stack_is_fine = [&] {
@@ -118,7 +123,7 @@ Ranking rank(std::vector<Reading> readings, bool has_other_error) {
   };
   for (const Reading& reading : readings) {
     if (!reading.proven()) continue;
-    const bool follows = reading.symptom->vague && !ranker.established.empty() &&
+    const bool follows = is_uncertain(reading) && !ranker.established.empty() &&
                          (ranker.absorb(reading, ranker.established) || stack_is_fine());
     if (!follows) ranker.add_proven(reading);
   }
@@ -126,17 +131,22 @@ Ranking rank(std::vector<Reading> readings, bool has_other_error) {
     if (reading.proven() || ranker.absorb(reading, ranker.established) ||
         ranker.absorb(reading, ranker.candidates))
       continue;
-    const bool answered =
-        has_other_error || !ranker.established.empty() || !ranker.candidates.empty();
+    // What only slows a program does not account for its failing.
+    const auto is_answer = [&](const Conclusion& known) {
+      return !only_slows(known.finding.code) || is_optional(reading);
+    };
+    const bool answered = has_other_error || !ranker.candidates.empty() ||
+                          std::ranges::any_of(ranker.established, is_answer);
     if (reading.options.empty())
       ranker.unexplained = reading.symptom;
-    else if (reading.symptom->vague ? !answered : ranker.candidates.size() <= kMostCandidates)
+    else if (is_uncertain(reading) ? !answered : ranker.candidates.size() <= kMostCandidates)
       ranker.add_candidates(reading);
   }
   return ranker;
 }
 
-Conclusions arrange(const Ranking& ranking, Conclusions others, const Host& host, bool on_files) {
+Conclusions arrange(const Ranking& ranking, Conclusions others, const Paste& paste,
+                    const Host& host, bool on_files) {
   Conclusions all = ranking.established;
   std::ranges::stable_partition(all, &Conclusion::is_error);
   Conclusions candidates = ranking.candidates;
@@ -165,7 +175,7 @@ Conclusions arrange(const Ranking& ranking, Conclusions others, const Host& host
     return c.finding.certainty == Certainty::candidate;
   };
   if (std::ranges::any_of(candidates, is_candidate))
-    all.push_back({deciding_step(candidates, host, on_files), {nullptr, &host}});
+    all.push_back({deciding_step(candidates, paste, on_files), {nullptr, &host}});
   else if (ranking.unexplained && !ranking.harmless.empty() && !all.empty() &&
            all[0].finding.code == Code::harmless_warning)
     all.push_back({not_checked("this error was not recognised", {ranking.unexplained->quote},

@@ -20,6 +20,7 @@ struct Ranking {
 Ranking rank(std::vector<Reading> readings, bool has_other_error);
 
 /// What explains a message comes before `others`, unless the machine's own files show an error.
-Conclusions arrange(const Ranking& ranking, Conclusions others, const Host& host, bool on_files);
+Conclusions arrange(const Ranking& ranking, Conclusions others, const Paste& paste,
+                    const Host& host, bool on_files);
 
 }  // namespace gpuwhy

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "catalog/messages.h"
 #include "judge/engine.h"
+#include "judge/explain/circumstances.h"
 #include "judge/explain/hints.h"
 
 namespace gpuwhy {
@@ -87,7 +88,9 @@ Weighed weigh_in(const Case& subject, const Clues& clues, Code code, bool on_fil
 
   Weighed weighed{Support::possible};
   if (!holds && !answer.findings.empty()) weighed.finding = std::move(answer.findings[0]);
-  if (const auto hint = hint_on(code, subject)) {
+  if (const Circumstance* row = leaning_on(code, clues.paste)) {
+    weighed.support = row->lean == Circumstance::Lean::likely ? Support::likely : Support::unlikely;
+  } else if (const auto hint = hint_on(code, subject)) {
     weighed.support = hint->speaks_for ? Support::likely : Support::unlikely;
     if (hint->evidence) add_once(weighed.finding.evidence, *hint->evidence);
   }
@@ -170,25 +173,33 @@ class Reader {
       : clues_(clues), rules_(rules), on_files_(on_files), scenes_(scenes_of(clues)) {}
 
   /// Nothing if it cannot be the cause, whatever run the facts are from.
-  std::optional<Option> option_for(const Suspect& suspect) const {
+  std::optional<Possibility> option_for(const Suspect& suspect) const {
     const Cause& cause = *find_cause(suspect.code);
     if (!can_lack(clues_, cause.code)) return std::nullopt;
-    if (!on_linux() && !cause.arises_elsewhere)
-      return Option{Support::refuted, conclusion_of(clues_, cause, {})};
+    if (!on_linux() && !cause.arises_elsewhere && clues_.symptom.detail("anywhere").empty())
+      return Possibility{Support::refuted, conclusion_of(clues_, cause, {})};
     if (auto found = reported(clues_, rules_, cause.code))
-      return Option{Support::shown, std::move(*found), true};
+      return Possibility{Support::shown, std::move(*found), true};
+    const bool is_only_cause = clues_.symptom.causes.size() == 1;
+    if (!is_only_cause && is_out_of_setting(cause)) return std::nullopt;
     std::vector<const Case*> subjects;
     for (const Scene& scene : scenes_)
       if (is_of_vendor(cause, scene.subject())) subjects.push_back(&scene.subject());
     if (subjects.empty()) return std::nullopt;
 
     Weighed weighed = weigh(subjects, clues_, cause.code, on_files_);
-    const bool is_only_cause = clues_.symptom.causes.size() == 1;
     if (weighed.support == Support::refuted &&
         (is_only_cause || (suspect.mark == Suspect::Mark::despite_facts && !on_files_)))
       weighed.support = Support::possible;
     const Support support = weighed.support;
-    return Option{support, conclusion_of(clues_, cause, std::move(weighed))};
+    return Possibility{support, conclusion_of(clues_, cause, std::move(weighed))};
+  }
+
+  bool is_out_of_setting(const Cause& cause) const {
+    const Paste& paste = clues_.paste;
+    if (cause.vendor && paste.is_about("intel+!amd+!nvidia")) return true;
+    const Circumstance* row = leaning_on(cause.code, paste);
+    return row && row->lean == Circumstance::Lean::never;
   }
 
   bool on_linux() const { return !is_windows(clues_.host) && !is_macos(clues_.host); }
@@ -201,10 +212,10 @@ class Reader {
 };
 
 /// The facts rule every cause out, so some fact is of another run.
-void fall_back_on(std::vector<Option> refuted, const Host& host, Reading& reading) {
+void fall_back_on(std::vector<Possibility> refuted, const Host& host, Reading& reading) {
   reading.contradicted = true;
   reading.options = std::move(refuted);
-  const auto is_for_linux = [](const Option& option) {
+  const auto is_for_linux = [](const Possibility& option) {
     return !find_cause(option.conclusion.finding.code)->arises_elsewhere;
   };
   if (is_windows(host) && !std::ranges::all_of(reading.options, is_for_linux))
@@ -226,11 +237,15 @@ bool is_fine(Code code) {
   return has(std::array{Code::harmless_warning, Code::out_of_memory, Code::application_bug}, code);
 }
 
+bool only_slows(Code code) {
+  return has(std::array{Code::ptx_jit, Code::partial_offload, Code::slow_path}, code);
+}
+
 Reading read_symptom(const Clues& clues, const Judgement& rules, bool on_files) {
   Reading reading{&clues.symptom};
   if (clues.symptom.causes.empty()) return reading;
   const Reader reader(clues, rules, on_files);
-  std::vector<Option> refuted;
+  std::vector<Possibility> refuted;
   std::vector<Code> taken;
   for (const Suspect& suspect : clues.symptom.causes) {
     auto option = has(taken, suspect.code) ? std::nullopt : reader.option_for(suspect);
@@ -239,8 +254,11 @@ Reading read_symptom(const Clues& clues, const Judgement& rules, bool on_files) 
     taken.push_back(suspect.code);
     (option->support == Support::refuted ? refuted : reading.options).push_back(std::move(*option));
   }
-  std::ranges::stable_sort(reading.options, std::greater(), [&](const Option& option) {
-    return std::pair(option.support, on_files && option.unprompted);
+  // A row that is for one setting has its causes in that setting's order already.
+  const bool is_ordered = !clues.symptom.detail("when").empty();
+  std::ranges::stable_sort(reading.options, std::greater(), [&](const Possibility& option) {
+    const bool by_row = is_ordered && option.support != Support::shown;
+    return std::pair(by_row ? Support::possible : option.support, on_files && option.unprompted);
   });
   if (reading.proven()) reading.options.resize(1);
   if (reading.options.empty() && !refuted.empty())

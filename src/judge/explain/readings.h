@@ -16,7 +16,7 @@ struct Conclusion {
 
 enum class Support { refuted, unlikely, possible, likely, shown };
 
-struct Option {
+struct Possibility {
   Support support = Support::possible;
   Conclusion conclusion;
   bool unprompted = false;  ///< `check` would report it without the message
@@ -24,7 +24,7 @@ struct Option {
 
 struct Reading {
   const Symptom* symptom = nullptr;
-  std::vector<Option> options;  ///< likeliest first; just one if it is proven
+  std::vector<Possibility> options;  ///< likeliest first; just one if it is proven
   bool contradicted = false;    ///< the facts rule them all out, so some fact is of another run
 
   bool proven() const { return !options.empty() && options[0].support == Support::shown; }
@@ -36,5 +36,7 @@ Reading read_symptom(const Clues& clues, const Judgement& rules, bool on_files);
 
 /// The causes that leave the GPU's software blameless.
 bool is_fine(Code code);
+/// Those with which the program still runs.
+bool only_slows(Code code);
 
 }  // namespace gpuwhy

@@ -48,6 +48,14 @@ Rules job_rules() {
         "faults late, so the traceback may name the wrong line.",
         "Run it with CUDA_LAUNCH_BLOCKING=1 (HIP_LAUNCH_BLOCKING=1 on AMD), or on the CPU, to find "
         "the line."}},
+      {{Code::program_requires_cuda, Severity::error,
+        "The software works on this GPU, but the program, or an add-on of it, asks for CUDA by "
+        "name.",
+        "Have it use the GPU's own device, such as xpu. Do not install a CUDA build."}},
+      {{Code::build_option_ignored, Severity::error,
+        "A source build was given a GPU option that it does not have, or no longer has, and so "
+        "was built for the CPU.",
+        "Build it again in a clean folder, with the options that `gpuwhy configure` gives."}},
       {{Code::feature_unsupported, Severity::error,
         "The build runs on this GPU, but the program uses something that the GPU lacks, such as "
         "bfloat16, FP8 or FlashAttention.",

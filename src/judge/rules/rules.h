@@ -7,6 +7,7 @@ namespace gpuwhy {
 
 Rules amd_target_rules();
 Rules application_rules();
+Rules bad_system_rules();
 Rules build_feature_rules();
 Rules conflict_rules();
 Rules damaged_install_rules();
@@ -38,6 +39,6 @@ inline constexpr std::array kRuleFamilies{
     kernel_driver_rules, missing_library_rules, nvidia_service_rules,    override_rules,
     platform_rules,      unreadable_rules,      unresolved_symbol_rules, visibility_rules,
     msvc_rules,          vulkan_rules,          application_rules,       memory_rules,
-    wrong_build_rules};
+    wrong_build_rules,   bad_system_rules};
 
 }  // namespace gpuwhy
