@@ -58,7 +58,7 @@ std::vector<const Statement*> symptoms_among(const Statements& statements, const
   for (const Statement& statement : statements) {
     const Message& message = *statement.sighting->message;
     const bool is_whole = statement.says("of") && statement["part"] == statement["of"];
-    if (!message.symptom || is_whole || !paste.is_about(statement["when"])) continue;
+    if (!message.symptom || is_whole || statement.says("guess") || !paste.is_about(statement["when"])) continue;
     met.push_back(&statement);
     if (statement.says("when") && !message.loose) conditional.push_back(statement.sighting);
   }
@@ -75,7 +75,7 @@ std::vector<const Statement*> symptoms_among(const Statements& statements, const
 /// Whether a line says that the program stops, and not only that something was tried.
 bool is_fatal(std::string_view line) {
   static const RE2 signs(
-      R"(^[\w.]*(?:Error|Exception)\w*:|(?i:fatal|panic|abort|error while loading|^error\b|terminate))",
+      R"(^[\w.]*(?:Error|Exception)\w*:|(?i:fatal|panic|abort|assert|error while loading|^error\b|terminate))",
       RE2::Latin1);
   return RE2::PartialMatch(line, signs);
 }
@@ -91,7 +91,7 @@ bool may_follow_from_stack(const Statement& exception) {
                              is_said);
 }
 
-Symptom symptom_of(const Statement& statement) {
+Symptom symptom_of(const Statement& statement, const Paste& paste) {
   const Sighting& sighting = *statement.sighting;
   const Message& message = *sighting.message;
   StringMap details = statement.facts;
@@ -99,6 +99,9 @@ Symptom symptom_of(const Statement& statement) {
     details["fatal"] = "1";
   else if (message.loose)
     details["optional"] = "1";
+  std::optional<Backend> backend = backend_in(statement);
+  if (backend == Backend::cuda && !statement.says("backend") && paste.is_about("hip+!nvidia"))
+    backend = Backend::rocm;
   return {.quote = statement.quote(),
           .causes = message.causes,
           .open = message.open,
@@ -106,7 +109,7 @@ Symptom symptom_of(const Statement& statement) {
           .may_follow = statement.says("raised") && may_follow_from_stack(statement),
           .loose = message.loose,
           .package = lower(statement["package"]),
-          .backend = backend_in(statement),
+          .backend = backend,
           .details = std::move(details),
           .meaning = sighting.fill(message.meaning),
           .fix = sighting.fill(message.fix)};
@@ -121,14 +124,14 @@ Paste paste_of(const Catalog& catalog, const Scan& scan, std::vector<Build> conf
   read_gpus(catalog, statements, paste);
   read_drivers(statements, paste);
   read_software(catalog, statements, std::move(configs), paste);
-  read_setting(statements, paste);
+  read_setting(catalog, statements, paste);
   constexpr size_t kMostSymptoms = 400;
   std::map<const Message*, size_t> counts;
   for (const Statement* statement : symptoms_among(statements, paste)) {
     // One message with ever new details does not crowd out the others.
     const size_t repeats = counts[statement->sighting->message]++;
     if (repeats == 0 || (repeats < 16 && paste.symptoms.size() < kMostSymptoms))
-      paste.symptoms.push_back(symptom_of(*statement));
+      paste.symptoms.push_back(symptom_of(*statement, paste));
   }
   return paste;
 }

@@ -174,6 +174,7 @@ struct Scanner::State {
   size_t config_lines_left = 0;
   std::map<const Message*, std::set<std::string>> loose_seen;
   size_t loose_tried = 0;
+  std::string last_frame;  // of a traceback, from the package's name on
   Scan scan;
 
   void read_block(bool last);
@@ -254,8 +255,13 @@ void Scanner::State::find_families(const View& plain, const std::vector<bool>& c
     const auto from = claimed.begin() + static_cast<std::ptrdiff_t>(begin);
     const auto to = from + static_cast<std::ptrdiff_t>(text.size());
     const bool is_source = i > 0 && lines[i].indented && lines[i - 1].text.starts_with("File \"");
+    if (text.starts_with("File \"")) last_frame = before(after(text, "-packages"), "\"");
     if (text.empty() || text.size() > kLongestEvent || is_source) continue;
     auto match = family_of(text);
+    // An exception that names no component is about the one whose code raised it.
+    if (!match && !last_frame.empty() &&
+        starts_with_any(text, {"RuntimeError", "OSError", "ImportError", "AssertionError"}))
+      match = family_of(text + " in " + std::exchange(last_frame, ""));
     if (!match) continue;
     ++loose_tried;
     std::set<std::string>& seen = loose_seen[match->message];

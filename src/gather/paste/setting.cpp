@@ -1,4 +1,6 @@
 // The setting of a text, as topics that the tables' conditions name, and how far its program got.
+#include "base/path.h"
+#include "base/version.h"
 #include "gather/paste/statements.h"
 #include "model/vendors.h"
 
@@ -77,6 +79,27 @@ void add_system_topics(Paste& paste) {
   }
 }
 
+/// The first vendor's library that a message names, with the CUDA release and the wheel that have it.
+void name_library(const Catalog& catalog, const Statement& statement, Paste& paste) {
+  const std::string file = base_name(statement["library"]);
+  const VendorLibrary* row = file.empty() ? nullptr : catalog.vendor_library(file);
+  if (!row || !paste.named.try_emplace("library", file).second) return;
+  paste.named["product"] = row->name;
+  const std::string stem = library_stem(file);
+  std::vector<int> releases;
+  for (const int cuda : {11, 12, 13})
+    if (file == catalog.cuda_soname(stem, cuda) || file == catalog.cuda_dll(stem, cuda))
+      releases.push_back(cuda);
+  const int own = Version(library_version(file)).part(0);
+  if (releases.size() == 1) {
+    paste.named["product"] += strf(" of CUDA {}", releases[0]);
+    if (!row->wheel.empty()) paste.named["wheel"] = row->wheel_name(releases[0]);
+  } else if (row->has_own_versions() && own > 1) {
+    paste.named["product"] += strf(" {}", own);
+    if (!row->wheel.empty()) paste.named["wheel"] = strf("{}=={}.*", row->wheel_name(12), own);
+  }
+}
+
 void read_progress(const Statement& statement, Paste& paste) {
   const size_t line = statement.sighting->line;
   if (statement.says("sees") || statement.says("used")) {
@@ -91,7 +114,7 @@ void read_progress(const Statement& statement, Paste& paste) {
 
 }  // namespace
 
-void read_setting(const Statements& statements, Paste& paste) {
+void read_setting(const Catalog& catalog, const Statements& statements, Paste& paste) {
   constexpr size_t kMostPrompts = 64;
   for (const Statement& statement : statements) {
     for (const std::string& topic : words(lower(statement["topic"] + "," + statement["vendor"]), ", /+&"))
@@ -101,6 +124,7 @@ void read_setting(const Statements& statements, Paste& paste) {
     if (statement.says("prompt") && paste.prompts.size() < kMostPrompts)
       paste.prompts.push_back(statement["prompt"]);
     read_progress(statement, paste);
+    name_library(catalog, statement, paste);
   }
   if (const Statement* named = first_saying(statements, "container_named"))
     paste.container_named =

@@ -32,7 +32,7 @@ void read_gpus(const Catalog& catalog, const Statements& statements, Paste& past
 void read_drivers(const Statements& statements, Paste& paste);
 void read_software(const Catalog& catalog, const Statements& statements, std::vector<Build> configs,
                    Paste& paste);
-void read_setting(const Statements& statements, Paste& paste);
+void read_setting(const Catalog& catalog, const Statements& statements, Paste& paste);
 
 /// The back end that a statement shows, by its row or by its words.
 std::optional<Backend> backend_in(const Statement& statement);
