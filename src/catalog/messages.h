@@ -21,15 +21,16 @@ struct Message {
   std::string condition() const;
 };
 
-/// A row of family-words.tsv: a component, a kind of trouble, or what makes a line no event.
+/// A row of family-words.tsv: a component, a kind of trouble, or what marks a line as no event
+/// or as prose.
 struct FamilyWords {
-  enum class Kind { component, trouble, noise };
+  enum class Kind { component, trouble, noise, prose };
   Kind kind = Kind::noise;
   std::string name;
   std::string pattern;
   Strings facts;
 };
-GPUWHY_ENUM_NAMES(FamilyWords::Kind, "component", "trouble", "noise")
+GPUWHY_ENUM_NAMES(FamilyWords::Kind, "component", "trouble", "noise", "prose")
 
 /// A row of families.tsv. The numbers are indexes into family_words().
 struct Family {

@@ -36,10 +36,7 @@ class Vocabulary {
   std::deque<RE2> each_;  // by row, and last all the troubles together
 };
 
-}  // namespace
-
-std::optional<FamilyMatch> family_of(std::string_view line) {
-  static const Vocabulary vocabulary;
+std::optional<FamilyMatch> family_in_one(const Vocabulary& vocabulary, std::string_view line) {
   if (!vocabulary.has_trouble(line)) return std::nullopt;
   std::vector<bool> present;
   for (const FamilyWords& row : family_words()) {
@@ -50,6 +47,20 @@ std::optional<FamilyMatch> family_of(std::string_view line) {
     if (present[family.component] &&
         std::ranges::any_of(family.troubles, [&](size_t trouble) { return present[trouble]; }))
       return FamilyMatch{&family.message, vocabulary.name_in(family.component, line)};
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<FamilyMatch> family_of(std::string_view line) {
+  static const Vocabulary vocabulary;
+  if (!vocabulary.has_trouble(line)) return std::nullopt;
+  const auto prose = std::ranges::find(family_words(), FamilyWords::Kind::prose, &FamilyWords::kind);
+  if (!vocabulary.has_words(static_cast<size_t>(prose - family_words().begin()), line))
+    return family_in_one(vocabulary, line);
+  // A program's line is about one thing, and a person's is not.
+  for (; !line.empty(); line = after(line, ". "))
+    if (auto match = family_in_one(vocabulary, before(line, ". "))) return match;
   return std::nullopt;
 }
 

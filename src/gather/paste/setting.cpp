@@ -84,6 +84,7 @@ void name_library(const Catalog& catalog, const Statement& statement, Paste& pas
   const std::string file = base_name(statement["library"]);
   const VendorLibrary* row = file.empty() ? nullptr : catalog.vendor_library(file);
   if (!row || !paste.named.try_emplace("library", file).second) return;
+  paste.topics.try_emplace("names-library", statement.source());
   paste.named["product"] = row->name;
   const std::string stem = library_stem(file);
   std::vector<int> releases;

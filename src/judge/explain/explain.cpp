@@ -56,10 +56,13 @@ bool is_probe(const Symptom& symptom, const Paste& paste) {
 /// Trouble that is not fatal, and after which the GPU is found or put to work.
 bool was_overcome(const Symptom& symptom, const Paste& paste) {
   const size_t line = symptom.quote.source.line;
-  if (!symptom.detail("fatal").empty() || !(symptom.loose || symptom.vague)) return false;
+  if (!symptom.loose)
+    return symptom.vague && !symptom.detail("optional").empty() && symptom.detail("died").empty() &&
+           paste.last_used > line;
+  if (!symptom.detail("fatal").empty()) return false;
   const bool is_of_finding =
       symptom.allows(Code::cpu_only_build) || symptom.allows(Code::driver_not_loaded);
-  return symptom.loose && (paste.last_used > line || (is_of_finding && paste.last_found > line));
+  return paste.last_used > line || (is_of_finding && paste.last_found > line);
 }
 
 /// A vague message does not count where the paste shows the opposite, or shows that it is about a
