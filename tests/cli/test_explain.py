@@ -19,11 +19,10 @@ from support.explain_cases import (
     smi,
     torch,
 )
-from support.gpuwhy import BINARY, ROOT, after_shell, codes, document, fix_of, run
-from support.pastes import MANGLINGS, causes, explain
+from support.gpuwhy import BINARY, after_shell, codes, document, fix_of, run
+from support.pastes import LINUX_ONLY, MANGLINGS, causes, explain
 from support.software import fatbin, library, write
 
-LINUX_ONLY = r"sudo|export |unset |LD_|modprobe|/dev/|/etc/|rocm\d|HSA_|gpuwhy check$|\.so\b"
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -264,35 +263,6 @@ def test_verify_explains_what_a_test_printed(env):
     finding = document("verify", env.path, "--device", "cpu")["findings"][0]
     assert finding["code"] == "fabric-manager"
     assert finding["evidence"][0]["source"] == "a failed test's output"
-
-
-def table(name):
-    lines = (ROOT / "data" / name).read_text().splitlines()
-    head, *rows = (line.split("\t") for line in lines if line and not line.startswith("#"))
-    return [{**dict.fromkeys(head, ""), **dict(zip(head, row, strict=False))} for row in rows]
-
-
-def test_the_tables_name_only_what_exists():
-    terms = {row["name"]: row["text"] for row in table("paste-terms.tsv")}
-
-    def expand(text):
-        return re.sub(r"\{([a-z-]+)\}", lambda found: expand(terms[found[1]]), text)
-
-    known = {row["code"] for row in table("causes.tsv")}
-    assert known <= set(re.findall(r"^## (.*)", (ROOT / "docs/findings.md").read_text(), re.M))
-    allowed = set()
-    for row in table("symptoms.tsv") + table("runtime-errors.tsv") + table("paste-facts.tsv"):
-        allowed |= {word.lstrip("?!") for word in expand(row.get("causes", "")).split()}
-        groups = re.compile(expand(row.get("pattern", "")).replace("[]:", r"[\]:")).groups
-        rest = " ".join(row.get(column, "") for column in ("facts", "meaning", "fix"))
-        assert all(int(number) <= groups for number in re.findall(r"\$(\d)", rest)), row
-    assert allowed - {"..."} == known
-
-
-def test_a_message_whose_fix_is_for_linux_says_so():
-    rows = [row for row in table("symptoms.tsv") if re.search(LINUX_ONLY, row["fix"])]
-    assert rows
-    assert [row["fix"] for row in rows if "linux=1" not in row["facts"]] == []
 
 
 def test_a_message_can_be_given_in_quotes(tmp_path):

@@ -226,7 +226,7 @@ CASES = {
     ),
     "layers on the CPU": (ON_CPU, ["cpu-only-build?", "application-bug?"]),
     "only the first ones": (ON_CPU + "load_tensors: layer 1 assigned to device CUDA0\n", []),
-    "no layer asked for": ("offloaded 0/29 layers to GPU", ["application-bug?", "out-of-memory?"]),
+    "no layer asked for": ("offloaded 0/29 layers to GPU", ["gpu-disabled-by-setting?", "out-of-memory?"]),
     "a product whose wheel is listed": (
         "RuntimeError: Unable to load cuSPARSE. Is it installed?\nnvidia-cusparse-cu12 12.5.9.5",
         ["library-shadowing?", "library-not-on-path?"],
@@ -402,9 +402,9 @@ driver-library-mismatch | Failed to initialize NVML: Driver/library version mism
 driver-library-mismatch | cuInit err: 804
 driver-library-missing | CUDA error: PTX JIT compiler library not found
 driver-not-loaded | modprobe: FATAL: Module nvidia not found in directory /lib/modules/6.8.0-45
-driver-not-loaded | DKMS module 'nvidia-550.78' failed to build
+dkms-build-failed | DKMS module 'nvidia-550.78' failed to build
 driver-too-old | The NVIDIA driver on your system is too old (found version 11040).
-driver-too-old | requirement error: unsatisfied condition: cuda>=12.8, please update your driver
+image-requirement | requirement error: unsatisfied condition: cuda>=12.8, please update your driver
 executable-stack | libctranslate2-d3638643.so.4.4.0: cannot enable executable stack as shared object
 extension-abi-mismatch | WARNING[XFORMERS]: xFormers can't load C++/CUDA extensions.
 fabric-manager | cudaErrorSystemNotReady

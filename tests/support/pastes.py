@@ -6,6 +6,8 @@ import textwrap
 
 from support.gpuwhy import document
 
+LINUX_ONLY = r"sudo|export |unset |LD_|modprobe|/dev/|/etc/|rocm\d|HSA_|\.so\b"
+
 
 def explain(text, *arguments, **options):
     return document("explain", *arguments, input=text, **options)
@@ -51,6 +53,18 @@ MANGLINGS = {
     "journal": _each(lambda line: "Mar 01 10:20:30 node7 python[812]: " + line),
     "srun": _each(lambda line: " 0: " + line),
     "notebook": _notebook,
+    "an unknown viewer": _each(lambda line: "job-7f9c main 12.5s\t" + line),
+    "numbered": lambda text: "".join(
+        f"run.log:{number}:{line}\n" for number, line in enumerate(text.splitlines(), 7)
+    ).encode(),
+    "journal-json": _each(lambda line: json.dumps({"_PID": "8", "MESSAGE": line})),
+    "notebook-traceback": lambda text: json.dumps(
+        {"traceback": text.splitlines()}, indent=1
+    ).encode(),
+    "html-breaks": _each(lambda line: line + "<br>"),
+    "syslog-colour": _each(lambda line: f"#033[38:5:196m{line}#033[0m"),
+    "appended-to-utf-16": lambda text: "start\r\n".encode("utf-16") + text.encode(),
+    "cp1252": lambda text: text.replace("  ", "\xa0 ").encode("cp1252"),
     "json-log": _each(lambda line: json.dumps({"log": line + "\n", "stream": "stderr"})),
     "html": lambda text: html.escape(text).replace("  ", "&nbsp; ").encode(),
     "collapsed": _each(lambda line: " ".join(line.split())),

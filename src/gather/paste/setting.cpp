@@ -83,6 +83,8 @@ void add_system_topics(Paste& paste) {
 void name_library(const Catalog& catalog, const Statement& statement, Paste& paste) {
   const std::string file = base_name(statement["library"]);
   const VendorLibrary* row = file.empty() ? nullptr : catalog.vendor_library(file);
+  if (file.empty() && statement.says("product"))
+    paste.named.try_emplace("product", statement["product"]);
   if (!row || !paste.named.try_emplace("library", file).second) return;
   paste.topics.try_emplace("names-library", statement.source());
   paste.named["product"] = row->name;

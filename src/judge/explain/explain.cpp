@@ -153,8 +153,9 @@ Verdict verdict_on_text(const Findings& findings, const Paste& paste, Verdict by
            (symptom.loose && symptom.quote.source.line > paste.last_used &&
             !is_probe(symptom, paste));
   });
-  if (has_doubt && !any([](const Finding& f) { return f.code == Code::out_of_memory; }))
-    return Verdict::unknown;
+  const bool is_jobs_own =
+      any([](const Finding& f) { return is_fine(f.code) && f.code != Code::harmless_warning; });
+  if (has_doubt && !is_jobs_own) return Verdict::unknown;
   const bool ran = std::ranges::any_of(
       paste.symptoms, [](const Symptom& symptom) { return !symptom.detail("ran").empty(); });
   if (ran || !paste.sees_gpu.empty() || paste.last_used > 0) return Verdict::runs;
