@@ -194,12 +194,10 @@ const std::vector<Family>& known_families() {
 
 const std::vector<Circumstance>& known_circumstances() {
   static const auto all = rows_of<Circumstance>("circumstances.tsv", [](Row& row) {
-    return Circumstance{code_named(row.required("cause")),
-                        row.text("when"),
-                        choice_in<Circumstance::Lean>(row, "lean"),
-                        row.text("claim"),
-                        choice_in<Circumstance::Use>(row, "use"),
-                        expand(row.text("fix"), shorthands())};
+    return Circumstance{
+        code_named(row.required("cause")),          row.text("when"),
+        choice_in<Circumstance::Lean>(row, "lean"), row.text("claim"),
+        choice_in<Circumstance::Use>(row, "use"),   expand(row.text("fix"), shorthands())};
   });
   return all;
 }

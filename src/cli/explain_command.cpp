@@ -97,10 +97,9 @@ Result<Reply> explain_paste(const Context& context, const Paste& paste) {
   if (report.verdict == Verdict::fails) status = Exit::fails;
   if (context.json()) return Reply{write_explanation(report, context.stamp()), status};
   if (context.arguments.format == "markdown")
-    return Reply{
-        write_sheet(context, sheet::of_explanation(explanation.summary, report), {paste.build},
-                    {}, {}, paste.prompts),
-        status};
+    return Reply{write_sheet(context, sheet::of_explanation(explanation.summary, report),
+                             {paste.build}, {}, {}, paste.prompts),
+                 status};
   Page page = context.page();
   show_explanation(page, explanation.summary, report);
   return Reply{page.take(), status};

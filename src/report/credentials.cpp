@@ -43,9 +43,9 @@ std::string without_assigned_secrets(std::string_view text) {
     text.remove_prefix(lead.size() + 1);
     out.append(lead).push_back('=');
     const std::string name = replace_all(upper(lead), "-", "_");
-    const bool is_secret = std::ranges::any_of(
-        std::array{"_TOKEN", "_KEY", "SECRET", "PASSWORD"},
-        [&](const char* ending) { return name.ends_with(ending); });
+    const bool is_secret =
+        std::ranges::any_of(std::array{"_TOKEN", "_KEY", "SECRET", "PASSWORD"},
+                            [&](const char* ending) { return name.ends_with(ending); });
     const size_t quote = starts_with_any(text, {"\"", "'"}) ? 1 : 0;
     const size_t end = std::min(text.size(), text.find_first_of(" \t\n\"'", quote));
     if (!is_secret || end == quote) continue;

@@ -175,7 +175,8 @@ void Secrets::learn_from_path(std::string_view path) {
   }
 }
 
-/// "name@host:~$", "[name@host folder]$", "name@host ~ %", and ssh's "name@host: Permission denied".
+/// "name@host:~$", "[name@host folder]$", "name@host ~ %", and ssh's "name@host: Permission
+/// denied".
 void Secrets::learn_from_prompt(std::string_view text, size_t at) {
   size_t start = at;
   while (start > 0 && is_name_character(text[start - 1])) --start;

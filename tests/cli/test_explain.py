@@ -24,7 +24,6 @@ from support.pastes import LINUX_ONLY, MANGLINGS, causes, explain
 from support.software import fatbin, library, write
 
 
-
 @pytest.mark.parametrize("name", CASES)
 def test_the_facts_beside_a_message_decide_its_cause(name):
     text, expected = CASES[name]

@@ -115,7 +115,9 @@ def test_a_vendors_name_alone_is_a_fact():
 def test_cuda_in_the_words_of_a_rocm_build_gets_no_cause_of_nvidias():
     text = "RuntimeError: CUDA error: device kernel image is invalid\n"
     assert "driver-too-old?" in causes(explain(text))
-    assert "driver-too-old?" not in causes(explain(text + "consider passing AMD_SERIALIZE_KERNEL=3"))
+    assert "driver-too-old?" not in causes(
+        explain(text + "consider passing AMD_SERIALIZE_KERNEL=3")
+    )
 
 
 def test_an_intel_gpu_is_not_sent_for_a_cuda_build():
@@ -182,3 +184,20 @@ def test_what_wraps_a_fleets_lines_changes_nothing(tmp_path, prefix):
         answers.append(run("check", "torch==2.10.0", "--host", tmp_path / "all").stdout)
     assert "1 not checked" in answers[0]
     assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "level"),
+    [
+        ("custom allreduce is not supported on these GPUs", "WARNING 01-02 [a.py:1] "),
+        ("the P2P test failed", "time=1 level=INFO msg="),
+    ],
+)
+def test_a_loggers_level_says_that_the_program_copes(line, level):
+    assert causes(explain(line))
+    assert causes(explain(level + line)) == []
+
+
+def test_trouble_that_need_not_be_fatal_does_not_earn_fails():
+    assert explain("my GPU is not detected")["verdict"] == "unknown"
+    assert explain("RuntimeError: the GPU is not detected")["verdict"] == "fails"

@@ -27,6 +27,7 @@ TOPICS = {
     "torch": "import torch",
     "vulkan": "Vulkan",
     "cudnn": "with cuDNN",
+    "zluda": "with ZLUDA",
     "directml": "--directml",
     "container": "Image: app:latest",
     "docker-desktop": "Docker Desktop",

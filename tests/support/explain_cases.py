@@ -226,7 +226,10 @@ CASES = {
     ),
     "layers on the CPU": (ON_CPU, ["cpu-only-build?", "application-bug?"]),
     "only the first ones": (ON_CPU + "load_tensors: layer 1 assigned to device CUDA0\n", []),
-    "no layer asked for": ("offloaded 0/29 layers to GPU", ["gpu-disabled-by-setting?", "out-of-memory?"]),
+    "no layer asked for": (
+        "offloaded 0/29 layers to GPU",
+        ["gpu-disabled-by-setting?", "out-of-memory?"],
+    ),
     "a product whose wheel is listed": (
         "RuntimeError: Unable to load cuSPARSE. Is it installed?\nnvidia-cusparse-cu12 12.5.9.5",
         ["library-shadowing?", "library-not-on-path?"],

@@ -50,12 +50,19 @@ std::optional<FamilyMatch> family_in_one(const Vocabulary& vocabulary, std::stri
   return std::nullopt;
 }
 
+const Vocabulary& known_vocabulary() {
+  static const Vocabulary vocabulary;
+  return vocabulary;
+}
+
 }  // namespace
 
+bool names_trouble(std::string_view line) { return known_vocabulary().has_trouble(line); }
+
 std::optional<FamilyMatch> family_of(std::string_view line) {
-  static const Vocabulary vocabulary;
-  if (!vocabulary.has_trouble(line)) return std::nullopt;
-  const auto prose = std::ranges::find(family_words(), FamilyWords::Kind::prose, &FamilyWords::kind);
+  const Vocabulary& vocabulary = known_vocabulary();
+  const auto prose =
+      std::ranges::find(family_words(), FamilyWords::Kind::prose, &FamilyWords::kind);
   if (!vocabulary.has_words(static_cast<size_t>(prose - family_words().begin()), line))
     return family_in_one(vocabulary, line);
   // A program's line is about one thing, and a person's is not.

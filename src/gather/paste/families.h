@@ -10,6 +10,9 @@ struct FamilyMatch {
   std::string named;  ///< the library or architecture, where the component has a name
 };
 
+/// Whether it has any word of trouble, which is far quicker to tell than its family.
+bool names_trouble(std::string_view line);
+
 /// The first family whose component and trouble the line both has, in any order and wording.
 std::optional<FamilyMatch> family_of(std::string_view line);
 

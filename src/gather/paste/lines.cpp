@@ -86,7 +86,8 @@ std::string without_decoration(std::string_view raw) {
     return text;
   remove_colours(text);
   static const RE2 marks(
-      R"(\xef\xbb\xbf|\xe2\x80[\x8b-\x8f]|\*\*|```\w*$|```|</?(?:br ?/?|pre|code|p)>)", RE2::Latin1);
+      R"(\xef\xbb\xbf|\xe2\x80[\x8b-\x8f]|\*\*|```\w*$|```|</?(?:br ?/?|pre|code|p)>)",
+      RE2::Latin1);
   RE2::GlobalReplace(&text, marks, "");
   // Windows' own no-break space, where it is no part of a UTF-8 character.
   static const RE2 lone_space(R"((^|[\x00-\x7f])\xa0+)", RE2::Latin1);
@@ -130,6 +131,13 @@ void remove_prefix(std::string& text) {
   // A library's name looks like a host's, and collect_env's label for pip's list like a rank.
   const size_t kept = std::min(found.find(".so."), found.find("[pip3] "));
   text.erase(0, kept == std::string::npos ? found.size() : found.rfind(' ', kept) + 1);
+}
+
+bool has_mild_level(std::string_view text) {
+  constexpr size_t kReach = 90;
+  static const RE2 level(R"(\b(?:INFO|DEBUG|TRACE|WARN|WARNING)\b|[Ww]arning[:\]]|^\[W[ :\d])",
+                         RE2::Latin1);
+  return RE2::PartialMatch(text.substr(0, kReach), level);
 }
 
 /// How much of `line` starts as `model` does, but for numbers, up to the end of a word or label.
@@ -285,6 +293,7 @@ void LineReader::emit(std::string_view raw) {
             .width = static_cast<size_t>(std::ranges::count_if(shown, starts_character)),
             .padded = shown.ends_with(' '),
             .indented = shown.starts_with(' ')};
+  line.mild = has_mild_level(line.text);
   remove_prefix(line.text);
   line.text = trim(line.text);
   if (line.text.starts_with('`') && line.text.ends_with('`')) line.text = trim(line.text, " `");

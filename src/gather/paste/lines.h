@@ -14,6 +14,7 @@ struct Line {
   size_t width = 0;     ///< in characters, as it was pasted
   bool padded = false;  ///< it had a space at its end
   bool indented = false;
+  bool mild = false;  ///< its logger called it a warning, or less
   size_t shared = 0;  ///< the length of a start that its neighbours have too, once that is known
 };
 

@@ -14,7 +14,8 @@ void read_operating_system(const Statements& statements, System& system) {
       if (found == statements.end()) continue;
       // A container on Windows runs under WSL2, and so does whatever has Linux's paths.
       const auto says = [&](const char* name, const char* value) {
-        return std::ranges::any_of(statements, [&](const Statement& one) { return one[name] == value; });
+        return std::ranges::any_of(statements,
+                                   [&](const Statement& one) { return one[name] == value; });
       };
       if (os == Os::windows && !says("os_hint", "windows") &&
           (says("topic", "container") || system.container.known() ||

@@ -58,7 +58,9 @@ std::vector<const Statement*> symptoms_among(const Statements& statements, const
   for (const Statement& statement : statements) {
     const Message& message = *statement.sighting->message;
     const bool is_whole = statement.says("of") && statement["part"] == statement["of"];
-    if (!message.symptom || is_whole || statement.says("guess") || !paste.is_about(statement["when"])) continue;
+    if (!message.symptom || is_whole || statement.says("guess") ||
+        !paste.is_about(statement["when"]))
+      continue;
     met.push_back(&statement);
     if (statement.says("when") && !message.loose) conditional.push_back(statement.sighting);
   }

@@ -1,6 +1,6 @@
 // Lines are gathered into blocks. A few automata tell which patterns occur in a block, and only
-// those are then run for their groups. Each block is read as it stands, with the lines that may have
-// been wrapped in the middle of a word put back together, and without what its lines all start
+// those are then run for their groups. Each block is read as it stands, with the lines that may
+// have been wrapped in the middle of a word put back together, and without what its lines all start
 // with. A line that no symptom accounts for is then tried against the families.
 #include "gather/paste/scanner.h"
 
@@ -256,18 +256,18 @@ void Scanner::State::find_families(const View& plain, const std::vector<bool>& c
     const auto to = from + static_cast<std::ptrdiff_t>(text.size());
     const bool is_source = i > 0 && lines[i].indented && lines[i - 1].text.starts_with("File \"");
     if (text.starts_with("File \"")) last_frame = before(after(text, "-packages"), "\"");
-    if (text.empty() || text.size() > kLongestEvent || is_source) continue;
+    if (text.empty() || text.size() > kLongestEvent || is_source ||
+        std::find(from, to, true) != to || !names_trouble(text))
+      continue;
+    ++loose_tried;
     auto match = family_of(text);
     // An exception that names no component is about the one whose code raised it.
     if (!match && !last_frame.empty() &&
         starts_with_any(text, {"RuntimeError", "OSError", "ImportError", "AssertionError"}))
       match = family_of(text + " in " + std::exchange(last_frame, ""));
-    if (!match) continue;
-    ++loose_tried;
+    if (!match || (lines[i].mild && !has(match->message->facts, "mild=1"))) continue;
     std::set<std::string>& seen = loose_seen[match->message];
-    if (std::find(from, to, true) != to || seen.size() >= kMostOfOneFamily ||
-        !seen.insert(text).second)
-      continue;
+    if (seen.size() >= kMostOfOneFamily || !seen.insert(text).second) continue;
     scan.sightings.push_back({match->message,
                               offset + begin,
                               offset + begin + text.size(),
@@ -352,8 +352,9 @@ Scanner::Scanner() : state_(std::make_unique<State>()) {
   for (const Message& message : state_->messages) {
     State::Pattern& pattern = state_->patterns.emplace_back();
     pattern.ordered = std::ranges::any_of(message.facts, [&](const std::string& fact) {
-      return !message.symptom && starts_with_any(fact, {"gpu", "in=", "next=", "blame=", "removed=",
-                                                        "variable=", "version=", "warns=", "used="});
+      return !message.symptom &&
+             starts_with_any(fact, {"gpu", "in=", "next=", "blame=", "removed=", "variable=",
+                                    "version=", "warns=", "used="});
     });
   }
 }

@@ -79,7 +79,8 @@ void add_system_topics(Paste& paste) {
   }
 }
 
-/// The first vendor's library that a message names, with the CUDA release and the wheel that have it.
+/// The first vendor's library that a message names, with the CUDA release and the wheel that have
+/// it.
 void name_library(const Catalog& catalog, const Statement& statement, Paste& paste) {
   const std::string file = base_name(statement["library"]);
   const VendorLibrary* row = file.empty() ? nullptr : catalog.vendor_library(file);
@@ -120,7 +121,8 @@ void read_progress(const Statement& statement, Paste& paste) {
 void read_setting(const Catalog& catalog, const Statements& statements, Paste& paste) {
   constexpr size_t kMostPrompts = 64;
   for (const Statement& statement : statements) {
-    for (const std::string& topic : words(lower(statement["topic"] + "," + statement["vendor"]), ", /+&"))
+    for (const std::string& topic :
+         words(lower(statement["topic"] + "," + statement["vendor"]), ", /+&"))
       paste.topics.try_emplace(topic, statement.source());
     for (const auto& [key, value] : statement.facts)
       if (key.starts_with("name.")) paste.named.try_emplace(std::string(after(key, ".")), value);

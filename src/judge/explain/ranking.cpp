@@ -21,12 +21,17 @@ void quote(const Symptom& symptom, Finding& finding) {
 Severity severity_of(const Finding& finding, const Symptom& symptom) {
   if (finding.code == Code::harmless_warning || (finding.code == Code::no_gpu && symptom.vague))
     return Severity::note;
-  return is_fine(finding.code) || only_slows(finding.code) ? Severity::warning : Severity::error;
+  // Words of trouble on a line that need not have stopped anything do not earn "fails".
+  const bool is_faint = symptom.loose && symptom.vague && symptom.detail("fatal").empty();
+  return is_fine(finding.code) || only_slows(finding.code) || is_faint ? Severity::warning
+                                                                       : Severity::error;
 }
 
 bool is_optional(const Reading& reading) { return !reading.symptom->detail("optional").empty(); }
 
-bool is_uncertain(const Reading& reading) { return reading.symptom->vague || reading.symptom->loose; }
+bool is_uncertain(const Reading& reading) {
+  return reading.symptom->vague || reading.symptom->loose;
+}
 
 /// The job has a proven fault, or all that there is besides warnings is an unrelated exception.
 bool fails_for_another_reason(const std::vector<Reading>& readings) {
@@ -93,8 +98,7 @@ Finding deciding_step(const Conclusions& candidates, const Paste& paste, bool on
   if (const std::string target = lookup(paste.named, "target");
       command[0] == "gpuwhy" && !target.empty() && !on_files)
     command = {"gpuwhy", "check", target};
-  if (command[0] == "gpuwhy" && paste.is_about("macos"))
-    command = {"python", "-m", "pip", "list"};
+  if (command[0] == "gpuwhy" && paste.is_about("macos")) command = {"python", "-m", "pip", "list"};
   Finding finding = not_checked(
       candidates.size() > 1 ? "the text does not decide between these causes"
                             : "the text does not prove this cause",

@@ -255,7 +255,8 @@ Reading read_symptom(const Clues& clues, const Judgement& rules, bool on_files) 
     (option->support == Support::refuted ? refuted : reading.options).push_back(std::move(*option));
   }
   // A row that is for one setting has its causes in that setting's order already.
-  const bool is_ordered = !clues.symptom.detail("when").empty() || !clues.symptom.detail("ordered").empty();
+  const bool is_ordered =
+      !clues.symptom.detail("when").empty() || !clues.symptom.detail("ordered").empty();
   std::ranges::stable_sort(reading.options, std::greater(), [&](const Possibility& option) {
     const bool by_row = is_ordered && option.support != Support::shown;
     return std::pair(by_row ? Support::possible : option.support, on_files && option.unprompted);

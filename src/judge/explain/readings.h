@@ -25,7 +25,7 @@ struct Possibility {
 struct Reading {
   const Symptom* symptom = nullptr;
   std::vector<Possibility> options;  ///< likeliest first; just one if it is proven
-  bool contradicted = false;    ///< the facts rule them all out, so some fact is of another run
+  bool contradicted = false;  ///< the facts rule them all out, so some fact is of another run
 
   bool proven() const { return !options.empty() && options[0].support == Support::shown; }
 };
