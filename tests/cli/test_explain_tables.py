@@ -36,6 +36,7 @@ TOPICS = {
     "error": "Traceback (most recent call last):",
     "unused-options": "Manually-specified variables were not used by the project:",
     "blackwell": "GPU: NVIDIA GB10",
+    "gfx80x": "GPU: Radeon RX 580",
     "gfx103x": "GPU: Radeon RX 6700 XT",
     "gfx1151": "GPU: Radeon 8060S",
     "several-gpus": "GPU 0: NVIDIA A10\nGPU 1: NVIDIA A10",

@@ -86,8 +86,8 @@ bool is_fatal(std::string_view line) {
 bool may_follow_from_stack(const Statement& exception) {
   const std::string text = lower(exception.sighting->quote);
   const auto is_said = [&](const std::string& word) { return contains(text, word); };
-  return one_of(exception["raised"],
-                {"RuntimeError", "IndexError", "AssertionError", "NameError", "Exception"}) ||
+  return one_of(exception["raised"], {"RuntimeError", "IndexError", "AssertionError", "NameError",
+                                      "Exception", "Error"}) ||
          std::ranges::any_of(words("gpu cpu cuda cudnn nvidia nccl rocm device kernel nhwc nchw "
                                    "torch vllm bitsandbytes errors_impl .so .dll"),
                              is_said);

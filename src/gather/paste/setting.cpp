@@ -46,6 +46,13 @@ void add_gpu_topics(const Statements& statements, Paste& paste) {
         backend_in(statement) == Backend::rocm)
       paste.topics.try_emplace("amd", statement.source());
   }
+  if (const Statement* sign = first_saying(statements, "amd_unless_other");
+      sign && !paste.is_about("nvidia|intel")) {
+    paste.topics.try_emplace("amd", sign->source());
+    for (const Statement& statement : statements)
+      if (const auto arch = parse_arch(statement["amd_unless_other"]))
+        add_arch_topics(*arch, statement.source(), paste);
+  }
   if (paste.is_about("nvidia|amd+!xpu")) paste.topics.erase("intel");
 }
 
