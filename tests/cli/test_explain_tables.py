@@ -82,7 +82,7 @@ SYMPTOMS = table("symptoms.tsv")
 
 
 @pytest.mark.parametrize(
-    "row", filter(leads_anywhere, SYMPTOMS), ids=lambda row: row["pattern"][:40]
+    "row", list(filter(leads_anywhere, SYMPTOMS)), ids=lambda row: row["pattern"][:40]
 )
 def test_a_symptom_is_reached(row):
     texts = samples(row["pattern"])

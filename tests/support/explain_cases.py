@@ -136,7 +136,7 @@ CASES = {
     ),
     "TensorFlow finds no driver": (
         "Could not find cuda drivers on your machine, GPU will not be used.",
-        ["library-not-on-path?", ...],
+        ["library-missing?", "library-not-on-path?", ...],
     ),
     "and then the GPU": (
         "Could not find cuda drivers on your machine, GPU will not be used.\nNum GPUs: 1\n",
