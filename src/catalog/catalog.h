@@ -123,6 +123,7 @@ struct KnownImage {
   std::string runtime;
   int driver = 0;
   std::vector<Arch> archs;
+  std::string since;
   std::string latest;
   std::string also;
 };

@@ -69,19 +69,20 @@ std::optional<Package> package_of_image(const Catalog& catalog, const std::strin
   const std::string source = "the tag of " + reference;
   package.backend.set(row->backend, source, FactState::implied);
   if (row->backend == Backend::cpu) return package;
-  const bool speaks = !host || speaks_for(catalog, *row, *host);
+  const bool is_floating = !matches_any({"[0-9]*", "v[0-9]*", "*-b[0-9]*"}, name.tag);
+  const bool is_recent =
+      is_floating || (!row->since.empty() && Version(name.tag) >= Version(row->since));
+  const bool speaks = is_recent && (!host || speaks_for(catalog, *row, *host));
   // An older release may be for an older CUDA.
-  if (!row->runtime.empty() && (speaks || find_version(name.tag).empty()))
+  if (!row->runtime.empty() && (speaks || is_floating))
     package.runtime_version.set(row->runtime, source, FactState::implied);
   package.demands.oldest_driver = host && host->nvidia.module.version.known() ? 0 : row->driver;
   if (!row->also.empty()) conditions.push_back(row->also);
   Library& library = package.libraries.emplace_back(Library{.path = source});
   std::vector<CodeEntry> code;
-  for (const Arch& arch :
-       speaks ? row->archs : std::vector<Arch>())
-    code.push_back({{arch}, 1});
+  for (const Arch& arch : speaks ? row->archs : std::vector<Arch>()) code.push_back({{arch}, 1});
   if (code.empty())
-    library.damage = row->archs.empty()
+    library.damage = row->archs.empty() || !is_recent
                          ? "its tag shows only the vendor"
                          : strf("it is known only for {}{}", join(arch_names(row->archs), ", "),
                                 row->driver ? strf(", from driver {} on", row->driver) : "");

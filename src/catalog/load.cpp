@@ -64,8 +64,8 @@ void read_known_image(Row& row, Catalog& catalog) {
   if (!backend) row.complain(strf("'{}' is not a back end", row.text("backend")));
   catalog.images.push_back({row.list("images"), row.required("software"), row.text("mark"),
                             backend.value_or(Backend::cpu), row.text("runtime"),
-                            row.number("driver"), row.archs("archs"), row.text("latest"),
-                            row.text("also")});
+                            row.number("driver"), row.archs("archs"), row.text("since"),
+                            row.text("latest"), row.text("also")});
 }
 
 void read_software_row(Row& row, Catalog& catalog) {

@@ -30,20 +30,42 @@ void add_wish(const Listed& listed, Needed& need) {
   need.wanted.name = listed.wanted.name;
   need.wanted.url = need.source->wanted.url;
   constexpr size_t kLongest = 1000;
+  if (listed.overrides) need.wanted.limits.clear();
   if (need.wanted.limits.size() < kLongest) add_limits(need.wanted.limits, listed.wanted.limits);
   append(need.wanted.extras, listed.wanted.extras);
   if (need.doubt.empty()) need.doubt = listed.doubt;
+}
+
+/// Poetry locks a build for each extra under like markers, and goes by the project's own sources.
+void choose_between(const Listed& other, const Needs& asked, Needed& need) {
+  const auto wish = asked.find(other.wanted.name);
+  const auto is_asked_for = [&](const Listed& listed) {
+    if (wish == asked.end() ||
+        !satisfies(listed.wanted.pinned(), wish->second.wanted.limits).value_or(false))
+      return false;
+    return std::ranges::equal(listed.indexes, wish->second.source->indexes, {}, &PackageIndex::url,
+                              &PackageIndex::url);
+  };
+  if (is_asked_for(other))
+    add_wish(other, need = {});
+  else if (!is_asked_for(*need.listed))
+    need.doubt = "the lock has several builds of it for this machine";
 }
 
 bool has_ceiling(const Requirement& requirement) {
   return !satisfies("9999", requirement.limits).value_or(false);
 }
 
-void add_brought(const Needed& by, const Requirement& brought, Needs& needs) {
+void add_brought(const Needed& by, const Requirement& brought, bool in_steps, Needs& needs) {
   Needed& need =
       needs.try_emplace(brought.name, Needed{{brought.name}, by.listed, by.listed, true, by.doubt})
           .first->second;
-  if (!need.wanted.pinned().empty()) return;
+  if (const std::string pin = need.wanted.pinned(); !pin.empty()) {
+    if (in_steps && by.listed > need.listed && !has_ceiling(by.wanted) &&
+        !satisfies(pin, brought.limits).value_or(true))
+      need.doubt = strf("installing {} may replace it", by.wanted.name);
+    return;
+  }
   if (!has_ceiling(by.wanted))
     add_limits(need.wanted.limits, brought.limits);
   else if (has_ceiling(brought))
@@ -56,16 +78,24 @@ Needs needs_of(const Catalog& catalog, const Project& project, const Platform& p
   Needs needs;
   const std::vector<const Listed*> entries = entries_that_apply(project, platform);
   for (const Listed* listed : entries)
-    if (!listed->is_constraint && (!listed->wanted.name.empty() || !listed->doubt.empty()))
-      add_wish(*listed, needs[listed->wanted.name]);
+    if (!listed->is_constraint && (!listed->wanted.name.empty() || !listed->doubt.empty())) {
+      Needed& need = needs[listed->wanted.name];
+      if (project.is_locked && !need.wanted.pinned().empty() && !listed->wanted.pinned().empty() &&
+          need.wanted.pinned() != listed->wanted.pinned())
+        choose_between(
+            *listed, project.origin ? needs_of(catalog, *project.origin, platform) : Needs(), need);
+      else
+        add_wish(*listed, need);
+    }
   for (const auto& [name, need] : project.is_locked ? Needs() : needs) {
     if (const Dependent* row = need.listed->conda_build ? nullptr : catalog.dependent(name))
-      for (const Requirement& brought : row->brings) add_brought(need, brought, needs);
+      for (const Requirement& brought : row->brings)
+        add_brought(need, brought, project.form == Project::Form::dockerfile, needs);
     const Profile& profile = profile_named(name);
     if (const std::string base =
             profile.tie == Tie::released_with ? profile.runs_on : profile.publishing.brings;
         !base.empty() && !profile.is_application())
-      add_brought(need, {base}, needs);
+      add_brought(need, {base}, false, needs);
   }
   for (const Listed* listed : entries)
     if (listed->is_constraint && needs.contains(listed->wanted.name))

@@ -64,7 +64,7 @@ class ProjectBuilder {
     }
     if (needs_.contains("")) add_unjudged(needs_[""], needs_[""].doubt);
     for (Package& package : build_.packages) settle_libraries(package);
-    if (build_.packages.empty() && project_.service &&
+    if (build_.packages.empty() && project_.service && !project_.image.empty() &&
         (project_.service->has_nvidia || has(project_.service->devices, "/dev/kfd")))
       build_.packages.push_back({.name = project_.image,
                                  .path = project_.image_line.place(),
@@ -94,24 +94,25 @@ class ProjectBuilder {
     return need == needs_.end() ? "" : need->second.wanted.pinned();
   }
 
+  void doubt_unpinned() {
+    static const Strings bare = words(
+        "python ubuntu debian fedora centos rockylinux almalinux amazonlinux scratch *nvidia/cuda "
+        "rocm/dev-* */uv */python */ubuntu */miniforge* */miniconda* */micromamba");
+    for (auto& [name, need] : needs_)
+      if (need.wanted.pinned().empty() && need.doubt.empty() &&
+          !matches_any(bare, ImageName(project_.image).repository))
+        need.doubt = strf("{} may have it already, and pip would keep that", project_.image);
+  }
+
   /// What its base brings stays, unless another version is asked for.
   void add_image(const Host* host) {
     auto package = package_of_image(catalog_, project_.image, host, build_.conditions);
-    if (!package || !version_of(package->name).empty()) return;
-    const std::string& tag = package->version;
-    if (const Version cuda(after(tag, "-cuda"));
-        !cuda.empty() && profile_named(package->name).publishing.tags_versions) {
-      base_.line = project_.image_line;
-      needs_[package->name] = {
-          {package->name, {}, strf("=={}+cu{}{}", before(tag, "-"), cuda.part(0), cuda.part(1))},
-          &base_,
-          &base_};
-      std::erase_if(needs_, [&](const auto& entry) {
-        return profile_named(entry.first).tie == Tie::released_with &&
-               entry.second.wanted.pinned().empty();
-      });
+    if (!package) return doubt_unpinned();
+    // The Dockerfile's reader lists what a tag names exactly.
+    if (!version_of(package->name).empty() ||
+        (project_.form == Project::Form::dockerfile && !project_.entries.empty() &&
+         project_.entries[0].line.number == project_.image_line.number))
       return;
-    }
     std::erase_if(needs_, [&](const auto& entry) {
       return entry.first == package->name || profile_named(entry.first).runs_on == package->name;
     });
@@ -149,11 +150,15 @@ class ProjectBuilder {
   void hold_by_ties() {
     for (auto& [name, need] : needs_) {
       const auto base = needs_.find(profile_named(name).publishing.brings);
-      if (base == needs_.end() || !rows_.contains(name) || !base->second.wanted.pinned().empty())
-        continue;
+      if (base == needs_.end() || !rows_.contains(name)) continue;
       const auto release = choose(need);
-      if (const std::string pin = release ? lookup(release->companions, base->first) : "";
-          !pin.empty())
+      const std::string pin = release ? lookup(release->companions, base->first) : "";
+      const std::string own = public_version(base->second.wanted.pinned());
+      if (!own.empty() &&
+          (project_.is_locked || pin.empty() || pin == own ||
+           (need.wanted.pinned().empty() && project_.form != Project::Form::dockerfile)))
+        continue;
+      if (!pin.empty() && own.empty())
         add_limits(base->second.wanted.limits, "==" + pin);
       else
         base->second.doubt = strf("its version depends on that of {}", name);
@@ -243,7 +248,7 @@ class ProjectBuilder {
   Package& add_unjudged(const Needed& need, const std::string& why) {
     const std::string& name = need.wanted.name;
     Package& package = build_.packages.emplace_back(
-        Package{.name = name.empty() ? "what " + need.listed->line.place() + " installs" : name,
+        Package{.name = name.empty() ? "the install at " + need.listed->line.place() : name,
                 .version = need.wanted.pinned(),
                 .path = need.listed->line.place()});
     package.backend.set_unknown(why);
@@ -427,14 +432,14 @@ class ProjectBuilder {
   Needs needs_;
   std::map<std::string, std::vector<const Release*>> rows_;
   std::map<std::string, Release> chosen_;
-  Listed base_;
+
   std::string conda_variant_;
 };
 
 }  // namespace
 
 std::string variant_of_index(std::string_view url) {
-  for (const std::string& part : words(url, "/"))
+  for (const std::string& part : words(before(url, "?"), "/"))
     if (matches_any({"cpu", "xpu", "cu[0-9][0-9]*", "rocm[0-9]*"}, part) &&
         !contains(url, "jetson"))
       return part;

@@ -29,7 +29,8 @@ std::string distribution_of(const Release& release) {
 
 std::string package_of(const Catalog& catalog, std::string_view distribution) {
   for (const Release& release : catalog.releases)
-    if (release.package == distribution || distribution_of(release) == distribution)
+    if (release.package == distribution ||
+        (distribution.starts_with(release.package) && distribution_of(release) == distribution))
       return release.package;
   return {};
 }

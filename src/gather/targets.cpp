@@ -6,6 +6,7 @@
 #include "gather/launch/start.h"
 #include "gather/software/environment.h"
 #include "gather/target_reader.h"
+#include "model/project.h"
 
 namespace gpuwhy {
 namespace {
@@ -108,6 +109,13 @@ Result<Targets> read_targets(const SurveyOptions& options, const Strings& words,
     }
   }
   GPUWHY_CHECK(take_wheels());
+  // Given together, a Compose file and one that adds to it are one project.
+  Strings bases;
+  for (const Build& build : targets.builds)
+    if (build.project && purpose == Purpose::judge) bases.push_back(build.project->base_file);
+  std::erase_if(targets.builds, [&](const Build& build) {
+    return build.project && has(bases, before(build.target, ", service "));
+  });
   const bool has_no_path = targets.builds.empty();
   Result<std::vector<Build>> active;
   if (has_no_path) active = read_active_environment(options);

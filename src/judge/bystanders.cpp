@@ -1,4 +1,5 @@
 #include "judge/bystanders.h"
+#include "model/project.h"
 
 namespace gpuwhy {
 namespace {
@@ -34,10 +35,29 @@ bool is_unknown_package(const Case& c) {
   return c.package.framework == Framework::generic && !c.row();
 }
 
+/// An application runs on it, or a project gets PyPI's build for Windows without having chosen
+/// that.
+bool is_meant_for_gpus(const Case& c) {
+  const auto runs_on_it = [&](const Package& other) {
+    return profile_of(other.framework).publishing.brings == c.package.name;
+  };
+  const auto chooses_cpu = [&](const Listed& listed) {
+    return listed.wanted.name == c.package.name &&
+           (contains(listed.wanted.limits, "+cpu") ||
+            std::ranges::any_of(listed.indexes, [](const PackageIndex& index) {
+              return contains(index.url, "/cpu");
+            }));
+  };
+  return std::ranges::any_of(c.build.packages, runs_on_it) ||
+         (c.build.project && c.build.os == Os::windows && c.profile().publishing.tags_versions &&
+          std::ranges::none_of(c.build.project->entries, chooses_cpu));
+}
+
 std::optional<Severity> excuse_of_one(const Case& c, const Finding& finding) {
   const Profile& profile = c.profile();
   const bool is_generic = c.package.framework == Framework::generic;
   const Code code = finding.code;
+  if (code == Code::cpu_only_build && is_meant_for_gpus(c)) return std::nullopt;
   if (code == Code::cpu_only_build ||
       (code == Code::not_checked && is_generic && !c.backend.known()))
     return Severity::note;

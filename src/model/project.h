@@ -33,12 +33,17 @@ struct Listed {
   std::vector<PackageIndex> indexes;
   bool from_pypi = true;  ///< too, where an index has a build of its own
   bool is_constraint = false;
-  bool is_root = true;  ///< otherwise it is installed only where an edge leads to it
+  bool overrides = false;  ///< a constraint that takes the place of all other limits
+  bool is_root = true;     ///< otherwise it is installed only where an edge leads to it
   std::vector<Edge> edges;
   Strings depends_on;
   Strings wheels;  ///< the platforms of those that a lock lists
   std::optional<std::string> conda_build;
   std::string doubt;  ///< why what it installs cannot be told
+
+  /// A later line of a Dockerfile has replaced or removed it.
+  void drop() { wanted.marker = "os_name == ''"; }
+  bool is_dropped() const { return wanted.marker == "os_name == ''"; }
 };
 
 /// A key of a Compose service, as the file that is to be edited has it.
@@ -94,6 +99,7 @@ struct Project {
   std::string image_written;
   StringMap variables;  ///< only those that is_device_variable() allows
   std::optional<ComposeService> service;
+  std::string base_file;  ///< the Compose file that this one adds to
   std::string condition;  ///< how to choose it among its alternatives
   std::vector<Project> alternatives;
 };

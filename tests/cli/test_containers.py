@@ -50,6 +50,7 @@ def test_an_override_goes_in_the_services_environment(own, tmp_path):
         (OLLAMA % "" + "    gpus: all\n", "4090@535"),
         (OLLAMA % ":rocm" + RADEON, "gfx803"),
         (OLLAMA % ":mine" + "    gpus: all\n", NVIDIA),
+        (OLLAMA % ":0.1.32" + "    gpus: all\n", CURRENT),
         (OLLAMA % "" + "    environment: [NVIDIA_VISIBLE_DEVICES=all]\n", NVIDIA),
         ("services:\n  a:\n    image: example/own\n    gpus: all\n", NVIDIA),
         ("services:\n  a:\n    image: postgres\n", NVIDIA),
@@ -93,39 +94,42 @@ def test_a_service_that_is_built_takes_its_dockerfile_and_arguments(tmp_path):
             "2.9.1+cu128",
         ),
         (
-            "ARG V=2.9.1\nFROM a\nARG V\nRUN : && python -m pip install torch==${V} >log\n",
+            "ARG V=2.9.1\nFROM python\nARG V\nRUN :;python -m pip install torch==${V} >a\n",
             "2.9.1+cu128",
         ),
         (
-            "FROM a\nCOPY requirements.txt /tmp/r.txt\nRUN pip install -r /tmp/r.txt\n",
+            "FROM python\nCOPY requirements.txt /tmp/r.txt\nRUN pip install -r /tmp/r.txt\n",
             "2.5.1+cu124",
         ),
         (
-            f"FROM a\nRUN pip install torch -i {INDEX}/cu118\nRUN pip install torch accelerate\n",
+            f"FROM python\nRUN pip install torch -i {INDEX}/cu118\nRUN pip install torch peft\n",
             "2.7.1+cu118",
         ),
         (
-            f"FROM a\nRUN pip install torch==2.5.1 -i {INDEX}/cpu; pip install torch==2.5.1\n",
+            f"FROM python\nRUN pip install torch==2.5.1 -i {INDEX}/cpu;pip install torch==2.5.1",
             "2.5.1+cpu",
         ),
         (
-            "FROM a\nRUN pip install torch==2.9.1\nRUN pip install -r requirements.txt\n",
+            "FROM python\nRUN pip install torch==2.9.1\nRUN pip install -r requirements.txt\n",
             "2.5.1+cu124",
         ),
         (
-            "FROM a\nRUN <<END\nset -e\nuv pip install 'torch<2.11' --torch-backend cu126\nEND\n",
+            "FROM python\nRUN <<E\n:\nuv pip install 'torch<2.11' --torch-backend cu126\nE\n",
             "2.10.0+cu126",
         ),
         (
-            f'FROM a\nENV PIP_INDEX_URL={INDEX}/cu121\nRUN ["pip", "install", "torch"]\n',
+            f'FROM python\nENV PIP_INDEX_URL={INDEX}/cu121\nRUN ["pip", "install", "torch"]\n',
             "2.5.1+cu121",
         ),
         (
-            "FROM a AS one\nRUN pip install torch==2.9.1\nFROM b\nCOPY --from=one /venv /venv\n",
+            "FROM python AS x\nRUN pip install torch==2.9.1\nFROM ubuntu\nCOPY --from=x /venv /venv\n",
             "2.9.1+cu128",
         ),
-        ("FROM a AS one\nRUN pip install torch==2.9.1\nFROM b\nCOPY --from=one /m.onnx /\n", ""),
-        ("FROM a\nRUN pip install torch==2.9.1 && pip uninstall -y torch\n", ""),
+        (
+            "FROM python AS x\nRUN pip install torch==2.9.1\nFROM ubuntu\nCOPY --from=x /m.onnx /\n",
+            "",
+        ),
+        ("FROM python\nRUN pip install torch==2.9.1 && pip uninstall -y torch\n", ""),
     ],
 )
 def test_what_a_dockerfile_installs(text, version, tmp_path):
@@ -139,6 +143,9 @@ def test_what_a_dockerfile_installs(text, version, tmp_path):
     [
         f'if [ "$X" = 1 ]; then pip install torch -i {INDEX}/cpu; else pip install torch; fi',
         "pip install torch==2.10.0 --index-url $WHERE",
+        f'[ "$X" = 1 ] && pip install torch -i {INDEX}/cpu || pip install torch',
+        "pip install torch==2.6.0 && pip install vllm==0.11.0",
+        "true\nFROM example/pytorch:2.4\nRUN pip install accelerate",
         "pip install torch==2.10.0 && pip install -r absent.txt",
     ],
 )
@@ -156,3 +163,18 @@ def test_nvidias_base_image_supplies_libraries_and_asks_for_a_driver(tmp_path):
     assert with_base("12.8.1-cudnn-runtime", NVIDIA) == ["runs"]
     assert with_base("12.8.1-cudnn-runtime", "4090@550") == ["runs", "image-requirement"]
     assert with_base("12.8.1-runtime", NVIDIA) == ["unknown", "library-missing"]
+
+
+def test_a_client_of_another_service_needs_no_gpu(tmp_path):
+    client = "  pull:\n    image: ollama/ollama\n    command: pull a\n"
+    client += "    environment: [OLLAMA_HOST={}]\n"
+    for host, verdict in [("llm:11434", "runs"), ("0.0.0.0", "fails")]:
+        write(tmp_path / "compose.yaml", OLLAMA % "" + "    gpus: all\n" + client.format(host))
+        assert judged(tmp_path)["verdict"] == verdict
+
+
+def test_a_file_that_adds_to_the_usual_one_is_read_with_it(tmp_path):
+    base = write(tmp_path / "compose.yaml", OLLAMA % "")
+    more = write(tmp_path / "compose.gpu.yaml", "services:\n  llm:\n    gpus: all\n")
+    reports = [check(*files, "--gpu", NVIDIA) for files in ([base], [more], [base, more])]
+    assert [report["verdict"] for report in reports] == ["fails", "runs", "runs"]

@@ -201,3 +201,14 @@ def test_a_loggers_level_says_that_the_program_copes(line, level):
 def test_trouble_that_need_not_be_fatal_does_not_earn_fails():
     assert explain("my GPU is not detected")["verdict"] == "unknown"
     assert explain("RuntimeError: the GPU is not detected")["verdict"] == "fails"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rocBLAS error: No hipBLASLt solution found",
+        "MIOpen(HIP): Error [Load] Unable to load file: /share/gfx90a_metadata.tn.model",
+    ],
+)
+def test_rocms_harmless_errors_blame_nothing(line):
+    assert [finding["code"] for finding in explain(line)["findings"]] == ["harmless-warning"]

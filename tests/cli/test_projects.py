@@ -301,3 +301,52 @@ def test_a_copied_row_gives_a_verdict_only_between_like_ones(tmp_path):
     folder = write(tmp_path / "releases.tsv", "\n".join([*lines, ""])).parent
     reports = [check(f"vllm==0.{n}.0", "--gpu", "T4", "--catalog", folder) for n in (2, 4, 6)]
     assert [report["verdict"] for report in reports] == ["runs", "unknown", "unknown"]
+
+
+def test_a_freeze_of_a_plans_pins_has_no_mismatch():
+    def found(torch, vision):
+        text = f"torch=={torch}\ntorchvision=={vision}\n"
+        return codes(check("-", "--gpu", CURRENT, input=text))
+
+    assert found("2.16.0", "0.29.2") == []
+    assert found("2.10.0", "0.24.1") == ["companion-mismatch"]
+
+
+def test_on_windows_a_torch_that_nobody_chose_for_the_cpu_counts(judge):
+    text = "onnxruntime-gpu[cuda,cudnn]==1.26.0\ntorch==2.10.0{}\n".format
+    windows = ("--os", "windows")
+    assert codes(judge("requirements.txt", text(""), "4090", options=windows)) == ["cpu-only-build"]
+    assert judge("requirements.txt", text("+cpu"), "4090", options=windows)["verdict"] == "runs"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "-i https://me:SECRET@example.org/whl/cu124\ntorch==2.6.0\n",
+        "-i https://example.org/whl/cu124?token=SECRET\ntorch==2.6.0\n",
+        "torch==2.6.0 https://me:SECRET@example.org/a\n",
+    ],
+)
+def test_an_indexs_password_is_never_shown(tmp_path, text):
+    done = run("check", write(tmp_path / "requirements.txt", text), "--gpu", CURRENT, "--json")
+    assert done.returncode in (1, 2)
+    assert "SECRET" not in done.stdout + done.stderr
+
+
+def test_what_is_compiled_for_one_torch_moves_with_it(judge, tmp_path):
+    report = judge("requirements.txt", "torch==2.6.0\nxformers==0.0.29.post3\nsympy==1.13.1\n")
+    fix = report["findings"][0]["fix"]
+    make_edits(fix, tmp_path)
+    assert (tmp_path / "requirements.txt").read_text().split()[1:] == ["xformers", "sympy==1.13.1"]
+    assert "Other pins" in fix["text"]
+
+
+def test_uvs_other_settings(judge, tmp_path):
+    override = '[tool.uv]\noverride-dependencies = ["torch==2.8.0"]\n'
+    assert builds(judge("pyproject.toml", pyproject("torch==2.6.0", more=override))) == [
+        "torch 2.8.0+cu128"
+    ]
+    dated = pyproject("torch", more='[tool.uv]\nexclude-newer = "2025-02-01"\n')
+    assert judge("pyproject.toml", dated)["verdict"] == "unknown"
+    write(tmp_path / "uv.toml", f'[[index]]\nurl = "{INDEX}/cpu"\n')
+    assert codes(judge("pyproject.toml", pyproject("torch"))) == ["cpu-only-build"]

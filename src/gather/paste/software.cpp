@@ -165,9 +165,10 @@ void complete(const Catalog& catalog, const Said& said, const Paste& paste,
   // ONNX Runtime's GPU build may be on lines that were left out.
   const bool name_decides = !said.imported || package.name == "torch";
   if (!package.backend.known() && (other_system || !name_decides || package.name == "jax")) return;
-  const Release* release = release_of(catalog, package, said, paste, ran_on);
+  const Catalog& own = catalog.for_system(is_windows(paste.host) ? Os::windows : Os::linux);
+  const Release* release = release_of(own, package, said, paste, ran_on);
   if (!release) return;
-  const Package known = build_of(catalog, *release).packages[0];
+  const Package known = build_of(own, *release).packages[0];
   package.backend.fill(known.backend.value, known.backend.source, FactState::implied);
   if (!package.runtime_version.known()) package.runtime_version = known.runtime_version;
   if (package.libraries.empty() && !release->archs.empty() &&
@@ -179,11 +180,15 @@ void complete(const Catalog& catalog, const Said& said, const Paste& paste,
 void add_companion(const Catalog& catalog, Package package, Build& build) {
   package.framework = Framework::torch_companion;
   package.parent = "torch";
+  std::map<Version, std::string> served;
   for (const Release& release : catalog.releases)
-    if (release.package == "torch" && package.requirements.empty() &&
-        lookup(release.companions, package.name) == before(package.version, "+") &&
-        !package.version.empty())
-      package.requirements = {"torch==" + release.version};
+    if (release.package == "torch" && !package.version.empty() &&
+        lookup(release.companions, package.name) == before(package.version, "+"))
+      served[Version(release.version)] = release.version;
+  // Later companions serve every torch from theirs on.
+  if (!served.empty())
+    package.requirements = {
+        strf("torch{}={}", served.size() > 1 ? '>' : '=', served.begin()->second)};
   build.packages.push_back(std::move(package));
 }
 

@@ -96,6 +96,7 @@ class ComposeReader {
     variables_ = files_.variables;
     if (const auto own = files_.open(file.beside(".env"))) read_env_file(*own, variables_);
     for (const auto& [name, value] : files_.variables) variables_[name] = value;
+    GPUWHY_CHECK(add_base_of(file));
     GPUWHY_CHECK(add_file(file));
     const std::string name = base_name(file.path());
     for (const char* other : {"compose.override.yml", "compose.override.yaml",
@@ -133,6 +134,24 @@ class ComposeReader {
       return fail("{}{}", parsed_.size() > 1 ? file.path() + ": " : "", yaml.error().message);
     slot->second = std::move(*yaml);
     return &slot->second;
+  }
+
+  /// A file such as compose.gpu.yaml names services that only the usual file defines.
+  Result<void> add_base_of(const TextFile& file) {
+    GPUWHY_TRY(yaml, parsed(file));
+    const auto is_partial = [](const Datum& service) {
+      return !service["image"] && !service["build"] && !service["extends"];
+    };
+    if (std::ranges::none_of((*yaml)["services"].items, is_partial)) return {};
+    for (const char* name :
+         {"compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"})
+      if (const auto base = files_.open(file.beside(name));
+          base && base->path() != file.path() &&
+          !matches_any({"compose.y*ml", "docker-compose.y*ml"}, base_name(file.path()))) {
+        base_file_ = base->path();
+        return add_file(*base);
+      }
+    return {};
   }
 
   Result<void> add_file(const TextFile& file) {
@@ -217,13 +236,19 @@ class ComposeReader {
     project.target = strf("{}, service {}", file.path(), name);
     project.image = merged["image"].text;
     if (merged["build"]) add_build(merged["build"], project);
-    if (project.image.empty()) project.image = name;
+    project.base_file = base_file_;
     if (project.file.empty()) project.file = file.path();
     const StringMap environment = environment_of(file, merged);
     for (const auto& [variable, value] : environment)
       if (is_device_variable(variable) && !variable.starts_with("NVIDIA_"))
         project.variables[variable] = value;
     read_devices(merged, environment, service);
+    // With a command of its own and another's address, Ollama's image is only a client.
+    if ((merged["command"] || merged["entrypoint"]) &&
+        matches("[a-z]*", lookup(environment, "OLLAMA_HOST")) &&
+        !matches_any({"*localhost*", "*0.0.0.0*", "*127.0.0.1*"},
+                     lookup(environment, "OLLAMA_HOST")))
+      return Project();
     project.service = std::move(service);
     const Strings profiles = merged["profiles"].texts();
     if (!profiles.empty()) project.condition = "with --profile " + profiles[0];
@@ -235,6 +260,7 @@ class ComposeReader {
   std::map<std::string, Datum> parsed_;
   std::map<std::string, Service> services_;
   Strings order_;
+  std::string base_file_;
 };
 
 }  // namespace

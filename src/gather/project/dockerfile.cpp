@@ -90,8 +90,9 @@ class DockerfileReader {
   /// The instruction's line that holds the text, as it was written.
   FileLine line_with(const std::string& text) const {
     for (int number = now_->first; number <= now_->last; ++number)
-      if (has(commands_in(file_.text_of(number)).back(), text) ||
-          has(words(file_.text_of(number), " \t\"'\\"), text))
+      if (contains(file_.text_of(number), text) &&
+          (contains(text, " ") || has(words(file_.text_of(number), " \t\"'\\;&"), text) ||
+           contains(file_.text_of(number), "=" + text)))
         return file_.line(number);
     return {file_.path(), now_->first};
   }
@@ -129,6 +130,13 @@ class DockerfileReader {
     if (!base) {
       stage.project.image = stage.project.image_written = given[0];
       stage.project.image_line = file_.line(now_->first);
+      const std::string_view tag = after(given[0], "pytorch/pytorch:");
+      if (const Version cuda(after(tag, "-cuda")); !cuda.empty())
+        stage.project.entries = {
+            {.wanted = {"torch",
+                        {},
+                        strf("=={}+cu{}{}", before(tag, "-"), cuda.part(0), cuda.part(1))},
+             .line = stage.project.image_line}};
       if (const Version python(after(given[0], "python:")); python.size() > 1)
         stage.project.python.set(python.head(2), stage.project.image_line.place());
     }
@@ -158,7 +166,7 @@ class DockerfileReader {
         if (!contains(base_name(given[given.size() - std::min<size_t>(2, given.size())]).substr(1),
                       ".") ||
             contains(join(given, " "), "python"))
-          install(from->project, true);
+          install(from->project, Mode::afresh);
         return;
       }
     std::erase_if(given, [](const std::string& word) { return word.starts_with("--"); });
@@ -176,8 +184,10 @@ class DockerfileReader {
     return files_.open(path) ? path : file_.beside(base_name(name));
   }
 
-  /// A later line replaces a package only if it asks for another version.
-  void install(const Project& more, bool upgrades) {
+  enum class Mode { plain, upgrade, afresh };
+
+  /// A plain install keeps what is there, if its limits allow that.
+  void install(const Project& more, Mode mode) {
     Project& project = stages_.back().project;
     if (project.entries.size() + more.entries.size() > kMostListed) return;
     std::multimap<std::string, size_t> earlier;
@@ -186,13 +196,18 @@ class DockerfileReader {
     const size_t offset = project.entries.size();
     for (Listed listed : more.entries) {
       const auto [first, last] = earlier.equal_range(listed.wanted.name);
-      const bool replaces = upgrades || !listed.wanted.pinned().empty();
       for (auto other = first; other != last && !listed.wanted.name.empty(); ++other) {
         Listed& old = project.entries[other->second];
-        const bool has_it = old.wanted.pinned() == listed.wanted.pinned() ||
-                            public_version(old.wanted.pinned()) == listed.wanted.pinned();
+        if (old.is_dropped() || listed.is_constraint) continue;
         if (!listed.doubt.empty()) old.doubt = listed.doubt;
-        (replaces && (upgrades || !has_it) ? old : listed).wanted.marker = "os_name == ''";
+        const std::string has = old.wanted.pinned();
+        const bool will_do =
+            satisfies(has.empty() ? "9999" : has, listed.wanted.limits).value_or(false);
+        (mode == Mode::afresh || !will_do ||
+                 (mode == Mode::upgrade && listed.wanted.pinned().empty())
+             ? old
+             : listed)
+            .drop();
       }
       for (Listed::Edge& edge : listed.edges) edge.to += offset;
       project.entries.push_back(std::move(listed));
@@ -207,8 +222,8 @@ class DockerfileReader {
     project.origin = more.origin ? more.origin : std::make_shared<Project>(more);
   }
 
-  void pip_install(Strings arguments, bool by_uv, const std::string& doubt) {
-    const StringMap& variables = stages_.back().variables;
+  void pip_install(Strings arguments, bool by_uv, const StringMap& variables,
+                   const std::string& doubt) {
     for (const auto& [name, option] : {std::pair("INDEX_URL", "-i"),
                                        {"EXTRA_INDEX_URL", "--extra-index-url"},
                                        {"TORCH_BACKEND", "--torch-backend"}})
@@ -229,8 +244,13 @@ class DockerfileReader {
       for (PackageIndex& index : listed.indexes)
         if (index.line.file == file_.path()) index.line = line_with(index.url);
     }
-    install(more, has(arguments, "-U") || has(arguments, "--upgrade") ||
-                      has(arguments, "--force-reinstall"));
+    const auto says = [&](const Strings& options) {
+      return std::ranges::find_first_of(arguments, options) != arguments.end();
+    };
+    const Mode mode = says({"-U", "--upgrade"}) ? Mode::upgrade : Mode::plain;
+    install(more, says({"--force-reinstall", "--reinstall", "-I", "--ignore-installed"})
+                      ? Mode::afresh
+                      : mode);
   }
 
   void install_file(const std::string& name, const Strings& arguments) {
@@ -248,7 +268,7 @@ class DockerfileReader {
     install(more ? *more
                  : Project{.entries = {{.line = {file_.path(), now_->first},
                                         .doubt = more.error().message}}},
-            true);
+            Mode::afresh);
   }
 
   void conda_install(const Strings& arguments) {
@@ -261,14 +281,32 @@ class DockerfileReader {
                !one_of(option, {"-c", "--channel", "-n", "--name", "-p", "--prefix"}))
         more.entries.push_back(conda_package(arguments[i], line_with(arguments[i])));
     }
-    install(more, true);
+    install(more, Mode::afresh);
+  }
+
+  /// The variables that one command has. `pip config` lasts, as ENV would.
+  StringMap follow_settings(const Strings& command, StringMap& exported) {
+    if (has(command, "config") && has(command, "set") && command.size() > 2 &&
+        command[command.size() - 2].ends_with("index-url")) {
+      const char* name =
+          contains(command[command.size() - 2], "extra") ? "PIP_EXTRA_INDEX_URL" : "PIP_INDEX_URL";
+      exported[name] = stages_.back().variables[name] = command.back();
+    }
+    StringMap own = exported;
+    for (const std::string& word : command)
+      if (matches_any({"PIP_*=*", "UV_*=*"}, word))
+        own[std::string(before(word, "="))] = after(word, "=");
+    if (!command.empty() && command[0] == "export") exported = own;
+    return own;
   }
 
   void run(const std::string& text) {
     const std::string script = trim(text).starts_with('[') ? join(words(text, "[],"), " ") : text;
     std::string doubt;
+    StringMap exported = stages_.back().variables;
     for (const Strings& command : commands_in(script)) {
-      if (!command.empty() && one_of(command[0], {"if", "case"}))
+      const StringMap variables = follow_settings(command, exported);
+      if (!command.empty() && one_of(command[0], {"if", "case", "[", "[[", "test"}))
         doubt = "it is installed under a condition";
       if (!command.empty() && one_of(command[0], {"fi", "esac"})) doubt.clear();
       const auto tool = std::ranges::find_if(command, [](const std::string& word) {
@@ -286,10 +324,10 @@ class DockerfileReader {
           tool, verb, [](const std::string& word) { return base_name(word).starts_with("pip"); });
       if (*verb == "uninstall") {
         for (Listed& listed : stages_.back().project.entries)
-          if (has(arguments, listed.wanted.name)) listed.wanted.marker = "os_name == ''";
+          if (has(arguments, listed.wanted.name)) listed.drop();
       } else if (by_pip) {
         pip_install(
-            arguments, base_name(*tool) == "uv",
+            arguments, base_name(*tool) == "uv", variables,
             unset_.empty() ? doubt : strf("it depends on {}, which has no value", unset_[0]));
       } else if (one_of(base_name(*tool), {"uv", "poetry"})) {
         install_file(base_name(*tool) + ".lock", arguments);

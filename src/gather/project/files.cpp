@@ -1,8 +1,18 @@
+#include <re2/re2.h>
 #include "base/encoding.h"
 #include "base/path.h"
 #include "gather/project/readers.h"
 
 namespace gpuwhy {
+
+std::string hide_credentials(std::string text) {
+  if (!contains(text, "://")) return text;
+  static const RE2 user(R"(://[^/\s]*@)");
+  static const RE2 query(R"((://\S*?\?)[^\s"']+)");
+  RE2::GlobalReplace(&text, user, "://***@");
+  RE2::GlobalReplace(&text, query, "\\1***");
+  return text;
+}
 
 TextFile::TextFile(std::string path, std::string text)
     : path_(std::move(path)), text_(replace_all(to_utf8(std::move(text)), "\r\n", "\n")) {
@@ -22,7 +32,8 @@ FileLine TextFile::line(int number) const {
   const bool is_short =
       number >= 1 && number <= line_count() &&
       (next < starts_.size() ? starts_[next] : text_.size()) - starts_[next - 1] <= kLongestEdited;
-  return {path_, number, std::string(is_short ? text_of(number) : "")};
+  const std::string text(is_short ? text_of(number) : "");
+  return {path_, number, hide_credentials(text) == text ? text : ""};
 }
 
 std::string TextFile::beside(std::string_view name) const {

@@ -87,7 +87,7 @@ void find_origin(ProjectFiles& files, const TextFile& file, Project& project) {
           GPUWHY_CHECK(other.ends_with(".in")
                            ? read_requirements(files, text, own)
                            : parse_toml(text.text()).and_then([&](const Datum& toml) {
-                               return read_pyproject(text, toml, own);
+                               return read_pyproject(files, text, toml, own);
                              }));
           return own;
         });
@@ -142,7 +142,7 @@ Result<Project> read_project_file(ProjectFiles& files, const TextFile& file, Str
   if (kind == ProjectKind::lock || kind == ProjectKind::pyproject) {
     GPUWHY_TRY(toml, parse_toml(file.text()));
     GPUWHY_CHECK(kind == ProjectKind::lock ? read_lock(file, toml, project)
-                                           : read_pyproject(file, toml, project));
+                                           : read_pyproject(files, file, toml, project));
   } else if (kind == ProjectKind::conda) {
     GPUWHY_TRY(yaml, parse_yaml(file.text()));
     GPUWHY_CHECK(read_conda_file(files, file, yaml, project));
@@ -193,6 +193,7 @@ Result<std::vector<Build>> read_project(const SurveyOptions& options, ProjectFil
                                    text->text(), "", options.variables);
     builds.push_back(build_of(options.catalog, std::make_shared<Project>(std::move(project)),
                               {.cpu = options.cpu, .os = options.system}));
+    if (!builds.back().project->alternatives.empty()) builds.back().target = file.path();
   }
   return builds;
 }

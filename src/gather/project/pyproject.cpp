@@ -24,12 +24,8 @@ std::string poetry_limits(const std::string& written) {
 
 class PyprojectReader {
  public:
-  PyprojectReader(const TextFile& file, const Datum& toml, Project& project)
-      : file_(file),
-        toml_(toml),
-        uv_(toml["tool"]["uv"]),
-        poetry_(toml["tool"]["poetry"]),
-        project_(project) {}
+  PyprojectReader(const TextFile& file, const Datum& toml, const Datum& uv, Project& project)
+      : file_(file), toml_(toml), uv_(uv), poetry_(toml["tool"]["poetry"]), project_(project) {}
 
   Result<void> read() {
     const Datum& own = toml_["project"];
@@ -69,7 +65,9 @@ class PyprojectReader {
     constexpr size_t kMostIndexes = 16;
     std::vector<PackageIndex> open;
     const auto add = [&](const std::string& url, int line) {
-      if (!url.empty() && open.size() < kMostIndexes) open.push_back({url, file_.line(line)});
+      if (!url.empty() && open.size() < kMostIndexes)
+        open.push_back(
+            {url, contains(file_.text_of(line), url) ? file_.line(line) : FileLine{file_.path()}});
     };
     for (const Datum& index : uv_["index"].items)
       if (index["explicit"].text != "true") add(index["url"].text, index["url"].line);
@@ -89,6 +87,9 @@ class PyprojectReader {
       GPUWHY_TRY(listed, listed_from(item.text, file_.line(item.line)));
       listed.wanted.marker = both_markers(listed.wanted.marker, marker);
       listed.is_constraint = constrains;
+      listed.overrides = list.key == "override-dependencies";
+      if (uv_["exclude-newer"] && listed.wanted.pinned().empty())
+        listed.doubt = "its version depends on the date in exclude-newer";
       listed.indexes = open_;
       listed.from_pypi = false;
       project_.entries.push_back(listed);
@@ -167,8 +168,16 @@ class PyprojectReader {
 
 }  // namespace
 
-Result<void> read_pyproject(const TextFile& file, const Datum& toml, Project& project) {
-  return PyprojectReader(file, toml, project).read();
+Result<void> read_pyproject(ProjectFiles& files, const TextFile& file, const Datum& toml,
+                            Project& project) {
+  Datum uv = toml["tool"]["uv"];
+  if (const auto own = files.open(file.beside("uv.toml"))) {
+    auto settings = parse_toml(own->text());
+    if (!settings) return fail("{}: {}", own->path(), settings.error().message);
+    append(settings->items, uv.items);
+    uv = std::move(*settings);
+  }
+  return PyprojectReader(file, toml, uv, project).read();
 }
 
 }  // namespace gpuwhy

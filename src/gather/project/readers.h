@@ -30,6 +30,9 @@ class TextFile {
   std::vector<size_t> starts_;
 };
 
+/// Those in its URLs. A line that has any is never shown, and so never edited.
+std::string hide_credentials(std::string text);
+
 /// What one target's readers may look at.
 class ProjectFiles {
  public:
@@ -82,9 +85,9 @@ Result<Listed> listed_from(const std::string& text, FileLine line);
 /// `unset`.
 std::string expand_variables(std::string_view text, const StringMap& variables, Strings& unset);
 
-/// The rest of `given` that is set in each reader is its file, target and extras.
 Result<void> read_requirements(ProjectFiles& files, const TextFile& file, Project& project);
-Result<void> read_pyproject(const TextFile& file, const Datum& toml, Project& project);
+Result<void> read_pyproject(ProjectFiles& files, const TextFile& file, const Datum& toml,
+                            Project& project);
 Result<void> read_lock(const TextFile& file, const Datum& toml, Project& project);
 Result<void> read_conda_file(ProjectFiles& files, const TextFile& file, const Datum& yaml,
                              Project& project);

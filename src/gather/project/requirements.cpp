@@ -34,13 +34,14 @@ Result<Listed> listed_from(const std::string& text, FileLine line) {
   const bool is_place = contains(start, "/") || is_local(text) || trim(start).ends_with(".whl");
   std::optional<Requirement> wanted = parse_requirement(is_place ? "x@" + text : text);
   if (!wanted)
-    return fail("{}: '{}' is not a requirement such as torch or torch>=2.4", line.place(), text);
+    return fail("{}: '{}' is not a requirement such as torch or torch>=2.4", line.place(),
+                hide_credentials(text));
   if (is_place) wanted->name = normalize_name(before(before(after(wanted->url, "egg="), "&"), "["));
   if (const auto wheel = requirement_of_wheel(wanted->url))
     std::tie(wanted->name, wanted->limits) = std::tie(wheel->name, wheel->limits);
   for (const Result<bool>& valid :
        {satisfies("0", wanted->limits), evaluate_marker(wanted->marker, {})})
-    if (!valid) return fail("{}: {}: {}", line.place(), text, valid.error().message);
+    if (!valid) return fail("{}: {}", line.place(), hide_credentials(valid.error().message));
   const std::string written(
       trim(wanted->marker.empty() ? text : text.substr(0, text.rfind(wanted->marker)), " \t;"));
   return Listed{.wanted = *wanted, .text = text, .written = written, .line = std::move(line)};
@@ -94,7 +95,7 @@ Result<void> PipReader::read_requirement(const std::string& text, const std::str
   if (!file) return {};
   GPUWHY_TRY(toml, parse_toml(file->text()));
   Project local;
-  GPUWHY_CHECK(read_pyproject(*file, toml, local));
+  GPUWHY_CHECK(read_pyproject(files_, *file, toml, local));
   for (const std::string& extra : words(before(after(text, "["), "]"), ", "))
     add_once(project_.extras, normalize_name(extra));
   append(project_.entries, local.entries);

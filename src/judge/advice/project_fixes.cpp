@@ -34,6 +34,14 @@ bool lists(const Project& project, const std::string& name) {
   });
 }
 
+bool changes_version(const Project& project, const Asked& asked) {
+  const std::string version =
+      public_version(parse_requirement(asked.text).value_or(Requirement()).pinned());
+  return std::ranges::none_of(project.entries, [&](const Listed& listed) {
+    return listed.wanted.name == asked.name && public_version(listed.wanted.pinned()) == version;
+  });
+}
+
 /// Changes a file's lines where its requirements stand.
 class LineEditor {
  public:
@@ -58,8 +66,11 @@ class LineEditor {
                                          comes_with_a_build(Catalog::built_in(), name))))
         anchor(replace(listed, has(changes.remove, name) ? std::exchange(added, {}) : Strings()));
     }
-    for (const Listed& listed : project_.entries)
+    for (const Listed& listed : project_.entries) {
+      if (moves_build && is_tied_to_version(listed))
+        replace(listed, {listed.written.substr(0, listed.written.find_first_of("=<>~ "))});
       if (!listed.conda_build && !listed.is_constraint && !listed.written.empty()) anchor(listed);
+    }
     if (!anchor_) return std::nullopt;
     if (!added.empty()) add_beside(*anchor_, added);
     if (moves_build || !asked_[0].index.empty()) set_index(asked_[0].index);
@@ -74,6 +85,13 @@ class LineEditor {
     return marker_holds(listed.wanted.marker, {.os = changes.os,
                                                .extras = changes.files->offered_extras,
                                                .groups = changes.files->groups});
+  }
+
+  /// Each of its releases goes with one of the framework, which is to be another.
+  bool is_tied_to_version(const Listed& listed) const {
+    const Dependent* row = Catalog::built_in().dependent(listed.wanted.name);
+    return row && row->compiled && !row->brings.empty() && !listed.wanted.pinned().empty() &&
+           listed.wanted.url.empty() && changes_version(project_, asked_[0]);
   }
 
   void anchor(const Listed& listed) {
@@ -211,8 +229,9 @@ std::string in_words(const Project& project, const Changes& changes) {
   for (const Asked& one : asked_by(changes)) wishes.push_back(one.text);
   const std::string& index = changes.steps[0].index;
   return strf(
-      "In {}, ask for {}{}{}.",
+      "In {}, ask {}for {}{}{}.",
       project.form == Form::generated ? "what " + project.file + " is made from" : project.file,
+      project.form == Form::conda ? "under pip:, and in place of conda's packages, " : "",
       prose_list(wishes), index.empty() ? "" : " from " + index,
       changes.exclude.empty() ? "" : ", and keep out " + prose_list(changes.exclude));
 }
@@ -248,6 +267,12 @@ Fix fix_in_project(std::string text, const Changes& changes) {
     fix.edits = LineEditor(project, asked).edits(changes).value_or(std::vector<Edit>());
   }
   if (fix.commands.empty() && fix.edits.empty()) fix.add({in_words(project, changes)});
+  const auto is_other_pin = [&](const Listed& listed) {
+    return !listed.wanted.pinned().empty() && !listed.conda_build &&
+           std::ranges::find(asked, listed.wanted.name, &Asked::name) == asked.end();
+  };
+  if (changes_version(project, asked[0]) && std::ranges::any_of(project.entries, is_other_pin))
+    fix.add({"Other pins may have to move with it; the installer will say which."});
   if (judged.is_locked && (fix.commands.empty() || judged.form == Form::generated))
     fix.add({strf("Then make {} again.",
                   judged.form == Form::dockerfile ? "the lock file" : judged.file)});

@@ -83,7 +83,9 @@ std::optional<Fix> other_image(const Catalog& catalog, const Build& build, const
   if (!build.project || build.project->image.empty()) return std::nullopt;
   const Project& project = *build.project;
   const bool is_pinned_later = std::ranges::any_of(project.entries, [&](const Listed& listed) {
-    return listed.wanted.name == package.name && !listed.wanted.pinned().empty();
+    return listed.wanted.name == package.name && !listed.is_dropped() &&
+           listed.line.place() != project.image_line.place() &&
+           (!listed.wanted.pinned().empty() || project.entries[0].is_dropped());
   });
   Strings conditions;
   const auto own = package_of_image(catalog, project.image, nullptr, conditions);
@@ -92,6 +94,10 @@ std::optional<Fix> other_image(const Catalog& catalog, const Build& build, const
   });
   if (!own || own->name != package.name || is_pinned_later || gpu == host.gpus.end())
     return std::nullopt;
+  if (is_windows(host) && gpu->vendor != Vendor::nvidia)
+    return Fix{
+        "Docker Desktop gives containers only NVIDIA's GPUs. Install the program on Windows "
+        "itself."};
   const Backend backend = backend_of(gpu->vendor);
   const std::string image = image_for(catalog, project.image, project.image_written, backend);
   const FileLine& line = project.image_line;

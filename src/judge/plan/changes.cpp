@@ -260,16 +260,18 @@ Changes changes_in(const Build* existing, std::optional<Installer> installer) {
   if (changes.installer == Installer::uv) changes.project = python.project;
   // A project may have tied the package to an index already.
   changes.names_indexes = changes.project && !changes.project->indexes.empty();
-  for (const Listed& listed : changes.files ? changes.files->entries : std::vector<Listed>())
-    for (const PackageIndex& index : listed.indexes)
-      changes.names_indexes |= changes.files->form != Project::Form::requirements &&
-                               changes.files->form != Project::Form::conda &&
-                               !variant_of_index(index.url).empty();
+  // In a list of requirements, the line that names an index can simply go.
+  if (changes.files && changes.files->form != Project::Form::requirements &&
+      changes.files->form != Project::Form::conda)
+    for (const Listed& listed : changes.files->entries)
+      for (const PackageIndex& index : listed.indexes)
+        changes.names_indexes |= !variant_of_index(index.url).empty();
   if (changes.project && !changes.project->obstacle.empty()) {
     changes.caution = strf(
         "The next uv sync or uv run undoes this, so make the same change in pyproject.toml. gpuwhy "
         "leaves that file alone, as {}.",
         changes.project->obstacle);
+    if (changes.files) changes.caution.clear();
     changes.project.reset();
   }
   if (python.installer == Installer::system) {

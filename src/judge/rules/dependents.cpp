@@ -26,10 +26,11 @@ Evidence failure_evidence(const Load& load, const std::string& base) {
 }
 
 /// The requirement on its parent that the package declares, if that is not met.
-std::optional<Evidence> unmet_pin(const Package& package, const Package& parent) {
-  const auto pin = requirement_on(package, parent.name);
+std::optional<Evidence> unmet_pin(const Case& c, const Package& parent) {
+  const auto pin = requirement_on(c.package, parent.name);
   if (!pin || satisfies(parent.version, pin->limits).value_or(true)) return std::nullopt;
-  return Evidence{"it requires " + parent.name + pin->limits, Source::Kind::metadata};
+  return Evidence{"it requires " + parent.name + pin->limits,
+                  c.has_files() ? Source(Source::Kind::metadata) : "the catalog"};
 }
 
 std::string than_version(const Package* parent) {
@@ -89,7 +90,7 @@ Answer companion_mismatch(const Case& c) {
   if (!parent->version.empty())
     finding.remedy = {strf("Install the {} that goes with this {}.", c.package.name, base),
                       change::MatchParent{}};
-  if (const auto pin = unmet_pin(c.package, *parent)) finding.evidence.push_back(*pin);
+  if (const auto pin = unmet_pin(c, *parent)) finding.evidence.push_back(*pin);
   const Fact<Backend>& own = c.package.backend;
   const bool other_backend =
       own.known() && parent->backend.known() && !parent->backend.is(own.value);
@@ -107,7 +108,7 @@ Answer companion_mismatch(const Case& c) {
 
 Answer compiled_against_other(const Case& c, const Profile& base, const Package* parent) {
   const std::string name = to_string(base.framework);
-  const auto pin = parent ? unmet_pin(c.package, *parent) : std::nullopt;
+  const auto pin = parent ? unmet_pin(c, *parent) : std::nullopt;
   const Load* load = failure_against(c, base);
   // A missing CUDA runtime stops the loader before it gets to the parent's symbols.
   if (const Loads missing = failures(c, LoadStatus::missing); !load && pin && !missing.empty())

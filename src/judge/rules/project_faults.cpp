@@ -64,6 +64,10 @@ std::optional<Finding> dropped_by_pins(const Case& c, const Arch& arch) {
 std::optional<Finding> service_without_gpu(const Case& c) {
   if (!c.build.project || !c.build.project->service || !c.serves_gpu()) return std::nullopt;
   const ComposeService& service = *c.build.project->service;
+  if (c.gpu->vendor != Vendor::nvidia && (is_windows(c.host) || c.host.system.wsl.is(true)))
+    return not_checked(strf("gpuwhy does not know how a container gets {}'s GPUs on Windows",
+                            title(c.gpu->vendor)),
+                       {}, "Run gpuwhy in the container.");
   for (const auto& [vendor, asks] : {std::pair(Vendor::nvidia, service.has_nvidia),
                                      {Vendor::amd, has(service.devices, "/dev/kfd")}})
     if (asks && !c.host.has_gpu(vendor))
