@@ -1,5 +1,7 @@
 #include "catalog/gpu_names.h"
 
+#include <bit>
+
 namespace gpuwhy {
 namespace {
 
@@ -13,7 +15,7 @@ Strings tokens_of(std::string_view name) {
   Strings tokens = words(spaced);
   std::erase_if(tokens, [](const std::string& token) {
     return one_of(token, {"nvidia", "geforce", "tesla", "amd", "ati", "radeon", "instinct",
-                          "graphics", "gpu", "generation", "agx"});
+                          "graphics", "gpu", "generation", "agx", "intel"});
   });
   return tokens;
 }
@@ -36,6 +38,7 @@ bool is_board_detail(const Strings& tokens, size_t start) {
 Vendor vendor_named(std::string_view typed) {
   const std::string text = lower(trim(typed));
   if (starts_with_any(text, {"amd", "radeon", "instinct"})) return Vendor::amd;
+  if (starts_with_any(text, {"intel", "arc", "iris", "uhd"})) return Vendor::intel;
   return starts_with_any(text, {"nvidia", "geforce", "tesla"}) ? Vendor::nvidia : Vendor::other;
 }
 
@@ -98,6 +101,22 @@ void imply_arch(const Catalog& catalog, Gpu& gpu) {
   if (row && row->arch) imply(*row->arch, {Source::Kind::guess, gpu.pci_id});
 }
 
+/// A virtual machine gives the processor's graphics another address, so the family decides.
+void complete_intel_gpu(const Catalog& catalog, Gpu& gpu) {
+  if (const IntelFamily* family = intel_family(gpu.arch.value))
+    gpu.integrated.set(family->integrated, "the catalog, by architecture", FactState::implied);
+  else if (!gpu.pci.empty())
+    gpu.integrated.fill(contains(":" + gpu.pci, ":00:02."), "its PCI address");
+  const auto row = std::ranges::find(catalog.gpu_memory, gpu.name.value, &GpuMemory::name);
+  if (row == catalog.gpu_memory.end() || !is_card(gpu) || gpu.memory_bytes.known()) return;
+  // No file gives the size, but a resized window is the least power of two that holds it.
+  const auto sized = std::ranges::find(row->sizes, gpu.bar_bytes.value, std::bit_ceil<uint64_t>);
+  gpu.memory_bytes.set(sized == row->sizes.end() ? row->sizes[0] : *sized,
+                       "the catalog, by the name", FactState::implied);
+  if (sized == row->sizes.end() && row->sizes.size() > 1)
+    gpu.largest_memory_bytes = row->sizes.back();
+}
+
 template <class T, class Imply>
 void refresh(Fact<T>& fact, const Imply& imply) {
   const Fact<T> before = fact;
@@ -110,7 +129,8 @@ void refresh(Fact<T>& fact, const Imply& imply) {
 
 Result<GpuName> find_gpu(const Catalog& catalog, std::string_view typed) {
   if (auto arch = parse_arch(typed)) {
-    if (arch->gfx.ends_with("-generic") || arch->gfx == "amdgcnspirv")
+    if (arch->gfx.ends_with("-generic") || arch->gfx == "amdgcnspirv" ||
+        (arch->vendor == Vendor::intel && !intel_family(*arch)))
       return fail("'{}' is a compiler target, not a GPU; name one such as gfx1100", typed);
     arch->suffix = 0;
     return GpuName{"", *arch};
@@ -154,7 +174,8 @@ void complete_from_catalog(const Catalog& catalog, Host& host) {
                             FactState::implied);
       }
     });
-    if (!gpu.arch.known() && is_judged(gpu))
+    if (gpu.vendor == Vendor::intel) complete_intel_gpu(catalog, gpu);
+    if (!gpu.arch.known())
       gpu.arch.set_unknown(strf("no file gives it, and the catalog of {} does not know {}",
                                 catalog.date,
                                 gpu.pci_id.empty() ? "this GPU" : "PCI id " + gpu.pci_id));

@@ -8,7 +8,7 @@ namespace {
 
 Backend backend_in(Row& row) {
   const auto backend = parse_enum<Backend>(row.text("backend"));
-  if (!backend) row.complain("column 'backend' must be cpu, cuda or rocm");
+  if (!backend) row.complain("column 'backend' must be cpu, cuda, rocm or xpu");
   return backend.value_or(Backend::cpu);
 }
 
@@ -27,8 +27,10 @@ Release release_in(Row& row) {
     release.backend = Backend::rocm;
   else if (release.variant.starts_with("cu"))
     release.backend = Backend::cuda;
+  else if (one_of(release.variant, {"xpu", "openvino"}))
+    release.backend = parse_enum<Backend>(release.variant).value_or(Backend::cpu);
   else if (release.variant != "cpu")
-    row.complain("a variant is cpu, or starts with cu or rocm");
+    row.complain("a variant is cpu, xpu or openvino, or starts with cu or rocm");
   release.runtime = row.text("runtime");
   release.cpu = row.required("cpu");
   release.may_not_exist = has(words(row.text("basis"), ":, "), "row");

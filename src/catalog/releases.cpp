@@ -2,6 +2,8 @@
 
 #include "base/path.h"
 #include "base/version.h"
+#include "model/intel.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
@@ -25,6 +27,13 @@ Failure no_such_version(const Catalog& catalog, const std::string& name, const s
 std::string distribution_of(const Release& release) {
   const auto first = release.install.empty() ? std::nullopt : parse_requirement(release.install[0]);
   return first ? first->name : release.package;
+}
+
+std::optional<Backend> published_backend(const Catalog& catalog, std::string_view package,
+                                         Vendor vendor) {
+  for (const Release& release : catalog.releases)
+    if (release.package == package && serves(release.backend, vendor)) return release.backend;
+  return std::nullopt;
 }
 
 std::string package_of(const Catalog& catalog, std::string_view distribution) {
@@ -102,10 +111,13 @@ Build build_of(const Catalog& catalog, const Release& release) {
   package.backend.set(release.backend, source, FactState::implied);
   if (!release.runtime.empty())
     package.runtime_version.set(release.runtime, source, FactState::implied);
-  if (release.backend == Backend::cpu) return build;
+  // OpenVINO compiles everything as it runs.
+  if (release.backend == Backend::cpu || release.backend == Backend::openvino) return build;
 
   std::vector<CodeEntry> code;
-  for (const Arch& arch : release.archs) code.push_back({{arch}, 1});
+  for (const Arch& arch : release.archs)
+    code.push_back(
+        {{arch, arch == portable_intel_target() ? CodeKind::spirv : CodeKind::native}, 1});
   for (const Arch& arch : release.ptx)
     code.push_back({{arch, CodeKind::ptx, catalog.ptx_for_cuda(release.runtime)}, 1});
   Library& library = package.libraries.emplace_back(Library{.path = source});

@@ -13,6 +13,10 @@ std::string package_of(const Catalog& catalog, std::string_view distribution);
 /// The distribution that a release's first requirement names.
 std::string distribution_of(const Release& release);
 
+/// The back end of a package's published builds for a vendor's GPUs; none if it has no such build.
+std::optional<Backend> published_backend(const Catalog& catalog, std::string_view package,
+                                         Vendor vendor);
+
 /// Reads "torch==2.10.0+rocm7.1" or "onnxruntime-gpu==1.22.0". With no +variant it is PyPI's build.
 /// The error names the nearest that the catalog knows.
 Result<Release> find_release(const Catalog& catalog, std::string_view pin, const std::string& cpu);

@@ -31,7 +31,7 @@ std::string in_ascii(std::string_view text) {
 
 Reading by_pci_id(const Catalog& catalog, const std::string& text) {
   std::string id;
-  if (!RE2::PartialMatch(text, R"(\b((?:10de|1002):[0-9a-f]{4})\b)", &id)) return std::nullopt;
+  if (!RE2::PartialMatch(text, R"(\b((?:10de|1002|8086):[0-9a-f]{4})\b)", &id)) return std::nullopt;
   const PciId* row = catalog.pci_id(id);
   if (!row || !row->arch || !row->last.empty()) return std::nullopt;
   return GpuName{row->name, row->arch.value_or(Arch())};
@@ -67,7 +67,7 @@ Reading by_alias(const Catalog& catalog, std::string text) {
 std::string product_in(std::string text) {
   constexpr std::pair<const char*, const char*> kRewrites[] = {
       // lspci, which may list several products of one chip
-      {R"(^.*\[((?:geforce|quadro|tesla|radeon|instinct|rtx|[a-z]{1,2}\d{1,3}\b)[^\]/]*).*)",
+      {R"(^.*\[((?:geforce|quadro|tesla|radeon|instinct|arc|rtx|[a-z]{1,2}\d{1,3}\b)[^\]/]*).*)",
        R"(\1)"},
       {R"(^.*ryzen.*(?:w/|with) *(radeon \d+))", R"(\1)"},
       {R"(/pcie/sse2| mig\b.*| fe$| \d+sp\b)", ""},
@@ -87,8 +87,8 @@ std::string product_in(std::string text) {
 /// Any further word, such as "laptop", may mean another size.
 std::vector<uint64_t> memory_of(const Catalog& catalog, const std::string& text) {
   const auto squashed = [](std::string name) {
-    RE2::GlobalReplace(&name, R"(nvidia|geforce|tesla|amd|radeon|instinct|[rg]tx|rx|[^a-z0-9])",
-                       "");
+    RE2::GlobalReplace(
+        &name, R"(nvidia|geforce|tesla|amd|radeon|instinct|intel|arc|[rg]tx|rx|[^a-z0-9])", "");
     RE2::Replace(&name, "s$", "super");
     return name;
   };

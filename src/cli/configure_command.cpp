@@ -37,6 +37,8 @@ Result<Findings> add_gpus(const Context& context, ConfigureInputs& inputs) {
   inputs.gpus_named = !context.arguments.hosts.empty() || !context.arguments.gpus.empty();
   Strings unsure;
   const auto add = [&](const Host& host) -> Result<void> {
+    if (host.described && host.has_gpu(Vendor::intel))
+      return fail("configure knows no builds for Intel's GPUs, such as {}", host.name);
     if (inputs.gpus_named) inputs.audience.add(host);
     if (host.gpus.empty() && !host.gpus_listed.known()) unsure.push_back(host.name);
     for (const Gpu* gpu : gpus_to_build_for(host)) {

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "gather/paste/paste.h"
 #include "judge/explain/explain.h"
+#include "model/vendors.h"
 #include "run/verify.h"
 
 namespace gpuwhy {
@@ -55,6 +56,12 @@ Result<Reply> verify_command(const Context& context) {
     return fail("{}: verify needs a Python environment on this machine", build.target);
   GPUWHY_TRY(hosts, context.machines(AskTool::for_verdict));
   const CheckReport check = check_report(context, targets, hosts);
+
+  const auto is_on_intel = [](const CheckResult& result) {
+    return result.counted && vendor_of(result.backend.value_or(Backend::cpu)) == Vendor::intel;
+  };
+  if (arguments.device == "gpu" && std::ranges::any_of(check.results, is_on_intel))
+    return fail("verify has no tests for Intel's GPUs; use check, or run your own workload");
 
   VerifyOptions options{.on_gpu = arguments.device == "gpu",
                         .model = arguments.model,

@@ -4,6 +4,7 @@
 #include "formats/fatbin.h"
 #include "formats/offload_bundle.h"
 #include "formats/pe.h"
+#include "formats/sycl.h"
 
 namespace gpuwhy {
 namespace {
@@ -42,6 +43,7 @@ Result<void> scan_elf(const ByteSource& file, GpuCodeScan& scan) {
   GPUWHY_CHECK(read_section(elf, fatbin ? fatbin : elf.section("__nv_relfatbin"), read_fatbins,
                             scan.library));
   GPUWHY_CHECK(read_section(elf, elf.section(".hip_fatbin"), read_bundles, scan.library));
+  GPUWHY_CHECK(read_sycl_images(elf, scan.library));
 
   // An object built with -fgpu-rdc has a section per target instead of a bundle.
   std::vector<CodeEntry> loose;

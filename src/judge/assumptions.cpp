@@ -109,9 +109,25 @@ Strings conditions_for(const Build& build, const Host& host, std::span<const Che
     conditions.emplace_back("if its Vulkan driver is installed");
   if (build.python.activation.assumed) conditions.emplace_back("once the environment is activated");
   for (const Vendor vendor : served_vendors())
-    if (build.image && host.has_gpu(vendor))
+    if (build.image && host.has_gpu(vendor) &&
+        (info_of(vendor).usual || std::ranges::any_of(results, [&](const CheckResult& result) {
+           return result.counted && result.gpu &&
+                  host.gpus[static_cast<size_t>(*result.gpu)].vendor == vendor;
+         })))
       conditions.push_back(strf("if it is started with {}", info_of(vendor).container.docker));
   return conditions;
+}
+
+std::string use_for_idle_gpu(const Host& host, std::span<const CheckResult> results) {
+  if (host.gpus.empty() || main_gpu(host) ||
+      std::ranges::any_of(results,
+                          [](const CheckResult& result) { return result.gpu.has_value(); }))
+    return {};
+  const IntelFamily* family = intel_family(host.gpus[0].arch.value);
+  if (family && family->has_no_runtime()) return {};
+  const bool suits_torch = family && !family->is_before(profile_of(Framework::torch).oldest_intel);
+  return strf("The integrated {} could be used by {}OpenVINO or a Vulkan build.",
+              describe(host.gpus[0]), suits_torch ? "torch's XPU build, " : "");
 }
 
 }  // namespace gpuwhy

@@ -20,4 +20,7 @@ int driver_demanded(const Package& package, const Arch& gpu);
 /// Those of them that the user has to see to.
 Strings conditions_for(const Build& build, const Host& host, std::span<const CheckResult> results);
 
+/// What could use integrated graphics that these results leave idle; empty if there are none.
+std::string use_for_idle_gpu(const Host& host, std::span<const CheckResult> results);
+
 }  // namespace gpuwhy

@@ -14,12 +14,29 @@ bool is_for_gpus(const Package& package) {
   return package.backend.known() && package.backend.value != Backend::cpu;
 }
 
+/// It has no back end for a usual vendor's GPUs, and one for another's.
+bool is_for_unusual_gpus(const Package& package) {
+  return is_for_gpus(package) && std::ranges::none_of(backends_of(package), [](Backend backend) {
+           return info_of(vendor_of(backend)).usual;
+         });
+}
+
+/// As OpenVINO does beside a CUDA build of torch, which only prepares its models.
+bool has_other_package_for_gpu(const Case& c) {
+  return c.gpu && std::ranges::any_of(c.build.packages, [&](const Package& other) {
+           return other.name != c.package.name && other.parent.empty() &&
+                  is_for_unusual_gpus(other) && profile_of(other.framework).recognised &&
+                  serves(other.backend.value, c.gpu->vendor);
+         });
+}
+
 /// A framework is excused only by another framework.
 bool has_other_gpu_package(const Case& c) {
   const bool any_will_do = c.package.framework == Framework::generic && !is_for_gpus(c.package);
   return std::ranges::any_of(c.build.packages, [&](const Package& other) {
     const SoftwareRow* row = c.catalog.software_row(other.installed_as(), other.version);
     return other.name != c.package.name && other.parent.empty() && is_for_gpus(other) &&
+           (!is_for_unusual_gpus(other) || (c.gpu && serves(other.backend.value, c.gpu->vendor))) &&
            (other.framework != Framework::generic || (any_will_do && (!row || !row->incidental)));
   });
 }
@@ -46,6 +63,7 @@ std::optional<Severity> excuse_of_one(const Case& c, const Finding& finding) {
   const bool for_other_gpus = code == Code::wrong_vendor_build ||
                               (code == Code::arch_not_in_build && has_only_fast_paths(c.package));
   if (for_other_gpus && !profile.recognised) return Severity::note;
+  if (code == Code::wrong_vendor_build && has_other_package_for_gpu(c)) return Severity::note;
   // Nothing shows that the libraries of an unknown package are ever used.
   if (is_unknown_package(c) && stage_of(code) == Stage::load)
     return is_error(finding) && !is_required_by_another(c) ? Severity::warning : Severity::note;
@@ -70,6 +88,20 @@ std::optional<Severity> excuse_for(const Case& c, const Findings& findings) {
     gravest = std::min(*excuse, gravest.value_or(Severity::note));
   }
   return gravest;
+}
+
+bool is_there_for_the_cpu(const Package& package, const Build& build, const Host& host) {
+  const auto may_be_meant = [](const Package& one) {
+    return !one.also_for_cpu || !is_for_unusual_gpus(one);
+  };
+  if (may_be_meant(package) || !package.parent.empty() ||
+      std::ranges::none_of(build.packages, may_be_meant))
+    return false;
+  const auto is_own_card = [&](const Gpu& gpu) {
+    return is_card(gpu) && serves(package.backend.value, gpu.vendor);
+  };
+  if (std::ranges::any_of(host.gpus, is_own_card)) return false;
+  return main_gpu(host) || !profile_of(package.framework).recognised;
 }
 
 bool is_unasked_for(const Case& c) {

@@ -14,4 +14,8 @@ std::optional<Severity> excuse_for(const Case& subject, const Findings& findings
 /// merely amiss with it is no alarm.
 bool is_unasked_for(const Case& subject);
 
+/// A package that also serves CPUs, has a back end only for Intel's GPUs, and lies beside other
+/// software on a machine with no Intel card. It is left out.
+bool is_there_for_the_cpu(const Package& package, const Build& build, const Host& host);
+
 }  // namespace gpuwhy

@@ -188,10 +188,10 @@ class BuildJudge {
   void add_notes(int result) {
     Strings notes = build_.notes;
     append(notes, host_.notes);
-    if (std::ranges::none_of(host_.gpus, is_judged))
-      for (const Gpu& gpu : host_.gpus)
-        notes.push_back(describe(gpu) +
-                        " was not checked: gpuwhy knows only NVIDIA's and AMD's GPUs");
+    if (const std::string other = use_for_idle_gpu(
+            host_, std::span(judgement_.report.results).subspan(static_cast<size_t>(result)));
+        !other.empty())
+      add_once(judgement_.report.notices, other);
     for (const std::string& note : notes)
       collector_.add({.code = Code::not_checked, .severity = Severity::note, .message = note},
                      origin_, nullptr, result);

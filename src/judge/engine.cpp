@@ -5,8 +5,20 @@
 namespace gpuwhy {
 namespace {
 
+Answer first_answer(const Rule& rule, const Case& subject) {
+  static const VendorRules vendors_own = [] {
+    VendorRules all;
+    for (const auto family : kVendorRuleFamilies) append(all, family());
+    return all;
+  }();
+  for (const VendorRule& own : vendors_own)
+    if (own.code == rule.manual.code && subject.gpu && subject.gpu->vendor == own.vendor)
+      if (auto answer = own.ask(subject)) return std::move(*answer);
+  return rule.ask ? rule.ask(subject) : unknown();
+}
+
 Answer ask(const Rule& rule, const Case& subject) {
-  Answer answer = rule.ask ? rule.ask(subject) : unknown();
+  Answer answer = first_answer(rule, subject);
   for (Finding& finding : answer.findings) finding.code = rule.manual.code;
   return answer;
 }

@@ -25,7 +25,7 @@ std::vector<GpuName> well_known_gpus(const Catalog& catalog) {
        {"GTX 1080",     "V100",       "T4",         "A100",        "RTX 3090",   "RTX 4090",
         "H100",         "B200",       "RTX 5090",   "MI50",        "MI100",      "MI250X",
         "MI300X",       "MI355X",     "RX 6800 XT", "RX 7900 XTX", "RX 7800 XT", "RX 7600",
-        "Radeon 8060S", "RX 9060 XT", "RX 9070 XT"})
+        "Radeon 8060S", "RX 9060 XT", "RX 9070 XT", "Arc A770",    "Arc B580",   "Arc 140V"})
     if (const auto gpu = find_gpu(catalog, name)) gpus.push_back({name, gpu->arch});
   return gpus;
 }

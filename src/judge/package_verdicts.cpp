@@ -13,15 +13,6 @@ namespace {
 
 using Verdicts = std::vector<PackageVerdict>;
 
-/// The GPU that a user most likely means: a card before integrated graphics.
-const Gpu* main_gpu(const Host& host) {
-  const Gpu* best = nullptr;
-  for (const Gpu& gpu : host.gpus)
-    if (is_judged(gpu) && (!best || (best->integrated.is(true) && !gpu.integrated.is(true))))
-      best = &gpu;
-  return best;
-}
-
 std::vector<Case> cases_for(const Case& base) {
   std::vector<Case> cases;
   const auto add = [&](const Gpu* gpu, const VisibleDevice* device) {
@@ -51,7 +42,7 @@ std::vector<Case> cases_for(const Case& base) {
   };
   if (main && is_own(*main)) add(main, nullptr);
   for (const Gpu& gpu : base.host.gpus)
-    if (is_own(gpu)) add(&gpu, nullptr);
+    if (is_own(gpu) && (is_judged(gpu) || cases.empty())) add(&gpu, nullptr);
   if (cases.empty()) add(main, nullptr);
   return cases;
 }
@@ -257,8 +248,18 @@ class PackageJudge {
 Verdicts judge_packages(const Catalog& catalog, const Build& build, const Host& host,
                         const CheckOptions& options, std::deque<Package>& variants) {
   PackageJudge judge(catalog, build, host, options);
-  for (const Package& package : build.packages) judge.add(package, variants);
-  return judge.take();
+  for (const Package& package : build.packages)
+    if (options.all_count || !is_there_for_the_cpu(package, build, host))
+      judge.add(package, variants);
+  Verdicts verdicts = judge.take();
+  // Integrated graphics that one package uses are no GPU to the others.
+  const auto is_on_gpu = [](const PackageVerdict& verdict) {
+    return verdict.counted && verdict.gpu;
+  };
+  if (!options.all_count && !main_gpu(host) && std::ranges::any_of(verdicts, is_on_gpu))
+    for (PackageVerdict& verdict : verdicts)
+      if (verdict.verdict() == Verdict::no_gpu) verdict.counted = false;
+  return verdicts;
 }
 
 }  // namespace gpuwhy

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "model/intel.h"
 
 namespace gpuwhy {
 namespace {
@@ -81,6 +82,7 @@ std::string to_string(const Arch& arch) {
 
 std::optional<Arch> parse_arch(std::string_view text) {
   const std::string name = lower(trim(text));
+  if (auto intel = parse_intel_arch(name)) return intel;
   return starts_with_any(name, {"gfx", "amdgcn"}) ? parse_amd(name) : parse_nvidia(name);
 }
 

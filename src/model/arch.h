@@ -13,13 +13,13 @@ namespace gpuwhy {
 enum class Vendor { other, nvidia, amd, intel };
 GPUWHY_ENUM_NAMES(Vendor, "other", "nvidia", "amd", "intel")
 
-enum class Backend { cpu, cuda, rocm, vulkan };
-GPUWHY_ENUM_NAMES(Backend, "cpu", "cuda", "rocm", "vulkan")
+enum class Backend { cpu, cuda, rocm, vulkan, xpu, openvino };
+GPUWHY_ENUM_NAMES(Backend, "cpu", "cuda", "rocm", "vulkan", "xpu", "openvino")
 
 /// "NVIDIA", "AMD"; "CUDA", "ROCm".
 std::string title(Vendor vendor);
 std::string title(Backend backend);
-/// The first that it serves; the first that serves it, or else the CPU.
+/// The first that it serves; the first that serves it alone, or else the CPU.
 Vendor vendor_of(Backend backend);
 Backend backend_of(Vendor vendor);
 
@@ -27,7 +27,7 @@ struct Arch {
   Vendor vendor = Vendor::other;
   int sm = 0;        ///< NVIDIA: major * 10 + minor
   char suffix = 0;   ///< NVIDIA: 'a', 'f' or 0
-  std::string gfx;   ///< AMD: "gfx1030", "gfx11-generic" or "amdgcnspirv"
+  std::string gfx;   ///< "gfx1030", "gfx11-generic" or "amdgcnspirv"; Intel: "acm-g10" or "spir64"
   char sramecc = 0;  ///< AMD: '+', '-', or 0 for either
   char xnack = 0;
 

@@ -91,12 +91,29 @@ bool is_application_variable(std::string_view name) {
 }
 
 bool is_loader_variable(std::string_view name) {
-  return one_of(name,
-                {"LD_LIBRARY_PATH", "LD_PRELOAD", "LD_BIND_NOW", "PYTHONPATH", "PYTHONNOUSERSITE",
-                 "TORCH_USE_RTLD_GLOBAL", "BNB_CUDA_VERSION", "BNB_ROCM_VERSION", "CUDA_HOME",
-                 "CUDA_PATH", "ROCM_PATH", "LLAMA_CPP_LIB_PATH", "ROCBLAS_TENSILE_LIBPATH",
-                 "HIPBLASLT_TENSILE_LIBPATH", "ROCM_KPACK_PATH", "ROCM_KPACK_PATH_PREFIX",
-                 "ROCM_KPACK_DISABLE", "GLIBC_TUNABLES", "CT2_CUDA_ALLOCATOR"}) ||
+  return one_of(name, {"LD_LIBRARY_PATH",
+                       "LD_PRELOAD",
+                       "LD_BIND_NOW",
+                       "PYTHONPATH",
+                       "PYTHONNOUSERSITE",
+                       "TORCH_USE_RTLD_GLOBAL",
+                       "BNB_CUDA_VERSION",
+                       "BNB_ROCM_VERSION",
+                       "CUDA_HOME",
+                       "CUDA_PATH",
+                       "ROCM_PATH",
+                       "LLAMA_CPP_LIB_PATH",
+                       "ROCBLAS_TENSILE_LIBPATH",
+                       "HIPBLASLT_TENSILE_LIBPATH",
+                       "ROCM_KPACK_PATH",
+                       "ROCM_KPACK_PATH_PREFIX",
+                       "ROCM_KPACK_DISABLE",
+                       "GLIBC_TUNABLES",
+                       "CT2_CUDA_ALLOCATOR",
+                       "ZE_ENABLE_ALT_DRIVERS",
+                       "OCL_ICD_VENDORS",
+                       "OCL_ICD_FILENAMES",
+                       "OPENCL_VENDOR_PATH"}) ||
          is_application_variable(name);
 }
 

@@ -182,6 +182,7 @@ struct Build {
   std::optional<Image> image;
   std::optional<Launch> launch;
   std::optional<VulkanDrivers> vulkan;  ///< that its own process would find
+  IntelRuntimes intel;                  ///< likewise
   Serving serving;
   std::shared_ptr<const Model> model;  ///< that it is to run; not saved
   std::vector<Distribution> distributions;

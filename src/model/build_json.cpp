@@ -339,6 +339,7 @@ void fields(V& v, Is<Build> auto& x) {
   if (!kWriting<V> || x.image) v("image", x.image);
   if (!kWriting<V> || x.launch) v("launch", x.launch);
   if (!kWriting<V> || x.vulkan) v("vulkan", x.vulkan);
+  rare(v, "intel", x.intel);
   if (!kWriting<V> || x.serving != Serving()) v("serving", x.serving);
   v("distributions", x.distributions);
   v("overlaps", x.overlaps);

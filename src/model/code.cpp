@@ -103,6 +103,7 @@ constexpr auto code_table() {
        {container_no_gpu, device_permission, uvm_unavailable, fabric_manager,
         driver_library_missing, compute_runtime_missing}},
       {pcie_atomics, "pcie-atomics", Stage::driver, {container_no_gpu, device_permission}},
+      {small_bar, "small-bar", Stage::driver},
       {container_no_gpu,
        "container-no-gpu",
        Stage::device,

@@ -40,6 +40,7 @@ enum class Code {
   other_driver_bound,
   driver_not_loaded,
   pcie_atomics,
+  small_bar,
   container_no_gpu,
   device_permission,
   stub_libcuda,

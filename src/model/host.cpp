@@ -45,7 +45,7 @@ bool is_device_variable(std::string_view name) {
                  "CUDA_DISABLE_PTX_JIT", "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES",
                  "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
                  "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK", "HSA_ENABLE_DXG_DETECTION",
-                 "ZE_AFFINITY_MASK", "GGML_VK_VISIBLE_DEVICES"}) ||
+                 "ZE_AFFINITY_MASK", "ONEAPI_DEVICE_SELECTOR", "GGML_VK_VISIBLE_DEVICES"}) ||
          (name.starts_with("HSA_OVERRIDE_GFX_VERSION_") && parse_int(after(name, "VERSION_")));
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "model/arch.h"
 #include "model/fact.h"
+#include "model/intel.h"
 #include "model/toolkit.h"
 #include "model/vulkan.h"
 
@@ -40,7 +41,8 @@ struct Gpu {
   std::optional<uint64_t> free_bytes;  ///< of its memory just now, which is not saved
   Fact<bool> integrated;
   Fact<bool> pcie_atomics;
-  Fact<bool> sram_ecc;  ///< AMD: code can be built for either mode
+  Fact<uint64_t> bar_bytes;  ///< Intel: how much of its memory the CPU can address at once
+  Fact<bool> sram_ecc;       ///< AMD: code can be built for either mode
   std::string uuid;
   std::optional<int> minor;         ///< N of /dev/nvidiaN
   std::optional<int> render_minor;  ///< where no device of its own gives one
@@ -55,7 +57,7 @@ struct Gpu {
 
 /// "NVIDIA GeForce RTX 4090 (sm_89)".
 std::string describe(const Gpu& gpu);
-/// False for a GPU that is only listed.
+/// Whether any software for GPUs is expected to use it. Intel's integrated graphics are not.
 bool is_judged(const Gpu& gpu);
 
 /// A judged GPU that is not known to be the processor's own graphics.
@@ -150,6 +152,7 @@ struct Host {
   std::vector<Gpu> gpus;
   NvidiaDriver nvidia;
   AmdDriver amd;
+  IntelRuntimes intel;
   std::vector<DeviceNode> nodes;
   StringMap variables;  ///< only those that is_device_variable() allows
   std::vector<Toolkit> toolkits;

@@ -33,6 +33,7 @@ void fields(V& v, Is<Gpu> auto& x) {
   v("shared_memory_bytes", x.shared_memory_bytes);
   v("integrated", x.integrated);
   v("pcie_atomics", x.pcie_atomics);
+  if_looked_for(v, "bar_bytes", x.bar_bytes);
   if (!kWriting<V> || x.sram_ecc.known()) v("sram_ecc", x.sram_ecc);
   v.nullable("uuid", x.uuid);
   v("minor", x.minor);
@@ -42,7 +43,7 @@ void fields(V& v, Is<Gpu> auto& x) {
   if_looked_for(v, "driver_version", x.driver_version);
   if_looked_for(v, "problem", x.problem);
   if_looked_for(v, "offers_vulkan", x.offers_vulkan);
-  if constexpr (kWriting<V>) v("judged", is_judged(x));
+  if constexpr (kWriting<V>) v("judged", true);
 }
 
 template <class V>
@@ -145,6 +146,7 @@ void fields(V& v, Is<Host> auto& x) {
   v.group("drivers", [&](auto& drivers) {
     drivers("nvidia", x.nvidia);
     drivers("amd", x.amd);
+    rare(drivers, "intel", x.intel);
   });
   v("device_nodes", x.nodes);
   v("variables", x.variables);
@@ -155,7 +157,7 @@ void fields(V& v, Is<Host> auto& x) {
   if constexpr (kWriting<V>) {
     v.group("visible", [&](Writer& visible) {
       for (const BackendInfo& row : all_backends())
-        if (!row.vendors.empty() && !row.portable)
+        if (row.vendors.size() == 1 && (info_of(row.vendors[0]).usual || x.has_gpu(row.vendors[0])))
           visible(to_string(row.backend).c_str(), visible_to(x, row.backend));
     });
   }

@@ -201,6 +201,28 @@ void fields(V& v, Is<VulkanDriver> auto& x) {
 }
 
 template <class V>
+void fields(V& v, Is<ComputeDriver> auto& x) {
+  v("library", x.library);
+  v.nullable("named_by", x.named_by);
+  v.nullable("version", x.version);
+  v.nullable("problem", x.problem);
+  v.nullable("devices", x.devices);
+}
+
+template <class V>
+void fields(V& v, Is<ComputeRuntime> auto& x) {
+  v.nullable("loader", x.loader);
+  v.nullable("narrowed_by", x.narrowed_by);
+  v("drivers", x.drivers);
+}
+
+template <class V>
+void fields(V& v, Is<IntelRuntimes> auto& x) {
+  v("level_zero", x.level_zero);
+  v("opencl", x.opencl);
+}
+
+template <class V>
 void fields(V& v, Is<DriverLibrary> auto& x) {
   v("path", x.path);
   v.nullable("version", x.version);

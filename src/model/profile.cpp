@@ -28,6 +28,8 @@ Profile torch_profile() {
           .runner = ModelRunner{.is_last_resort = true,
                                 .spare_mebibytes = 512,
                                 .more_gpus = "device_map=\"auto\", over {} GPUs"},
+          .oldest_intel = "12.55",
+          .needs_level_zero = true,
           .device_package = kTorchDevicePackage,
           .compares_masks_from = "2.7",
           .cuda_wheels = {.declared = true, .cudnn_brought = cudnn_of_torch},
@@ -62,18 +64,20 @@ Profile onnxruntime_profile() {
 }
 
 Profile llama_cpp_profile() {
-  return {.framework = Framework::llama_cpp,
-          .is_native = true,
-          .has_vulkan_build = true,
-          .takes_gpu_at_start = true,
-          .fallback = Fallback::if_not_started,
-          .runner = ModelRunner{.splits_layers = true,
-                                .spare_mebibytes = 1024,
-                                .context_option = "-c",
-                                .smaller_cache = "-ctk q8_0 -ctv q8_0",
-                                .experts_on_cpu = "--cpu-moe"},
-          .for_cuda = "To compile one, 'gpuwhy configure llama.cpp' gives the settings.",
-          .for_rocm = "To compile one, 'gpuwhy configure llama.cpp' gives the settings."};
+  return {
+      .framework = Framework::llama_cpp,
+      .is_native = true,
+      .has_vulkan_build = true,
+      .takes_gpu_at_start = true,
+      .fallback = Fallback::if_not_started,
+      .runner = ModelRunner{.splits_layers = true,
+                            .spare_mebibytes = 1024,
+                            .context_option = "-c",
+                            .smaller_cache = "-ctk q8_0 -ctv q8_0",
+                            .experts_on_cpu = "--cpu-moe"},
+      .for_cuda = "To compile one, 'gpuwhy configure llama.cpp' gives the settings.",
+      .for_rocm = "To compile one, 'gpuwhy configure llama.cpp' gives the settings.",
+      .for_intel = "Use one of its Vulkan or SYCL releases, or compile it with -DGGML_VULKAN=ON."};
 }
 
 Profile ollama_profile() {
@@ -92,7 +96,9 @@ Profile ollama_profile() {
               "Its own release, from https://ollama.com/download, has both CUDA 12 and CUDA 13.",
           .for_rocm =
               "That is a second archive, ollama-linux-amd64-rocm, of the same release from "
-              "https://ollama.com/download. In Docker, use the image ollama/ollama:rocm."};
+              "https://ollama.com/download. In Docker, use the image ollama/ollama:rocm.",
+          .for_intel =
+              "Its own release, from https://ollama.com/download, reaches them through Vulkan."};
 }
 
 }  // namespace
@@ -158,7 +164,8 @@ const std::vector<Profile>& all_profiles() {
        .takes_gpu_at_start = true,
        .fallback = Fallback::if_not_started,
        .for_cuda = "Compile it with -DGGML_CUDA=ON.",
-       .for_rocm = "Compile it with -DGGML_HIP=ON."},
+       .for_rocm = "Compile it with -DGGML_HIP=ON.",
+       .for_intel = "Compile it with -DGGML_VULKAN=ON."},
       {.framework = Framework::koboldcpp,
        .is_native = true,
        .has_vulkan_build = true,
@@ -168,18 +175,21 @@ const std::vector<Profile>& all_profiles() {
            ModelRunner{
                .splits_layers = true, .spare_mebibytes = 1024, .context_option = "--contextsize"},
        .for_cuda = "Use the release that is not named nocuda, or compile it with LLAMA_CUBLAS=1.",
-       .for_rocm = "Use its Vulkan back end, or compile it with LLAMA_HIPBLAS=1."},
+       .for_rocm = "Use its Vulkan back end, or compile it with LLAMA_HIPBLAS=1.",
+       .for_intel = "Use its Vulkan back end, with --usevulkan."},
       {.framework = Framework::lm_studio,
        .is_native = true,
        .has_vulkan_build = true,
        .fallback = Fallback::always,
        .runner = ModelRunner{.splits_layers = true, .spare_mebibytes = 1024},
        .for_cuda = "Choose a CUDA runtime in its settings.",
-       .for_rocm = "Choose a ROCm or Vulkan runtime in its settings."},
+       .for_rocm = "Choose a ROCm or Vulkan runtime in its settings.",
+       .for_intel = "Choose a Vulkan runtime in its settings."},
       {.framework = Framework::comfyui,
        .runs_on = "torch",
        .takes_gpu_at_start = true,
        .publishing = {.brings = "torch"}},
+      {.framework = Framework::openvino},
   };
   return profiles;
 }

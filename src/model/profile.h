@@ -28,11 +28,12 @@ enum class Framework {
   koboldcpp,
   lm_studio,
   comfyui,
+  openvino,
 };
 GPUWHY_ENUM_NAMES(Framework, "other", "generic", "file", "torch", "torch-companion",
                   "torch-extension", "triton", "bitsandbytes", "onnxruntime", "ctranslate2",
                   "faster-whisper", "jax", "tensorflow", "cupy", "llama.cpp", "vllm", "ollama",
-                  "whisper.cpp", "koboldcpp", "lm-studio", "ComfyUI")
+                  "whisper.cpp", "koboldcpp", "lm-studio", "ComfyUI", "openvino")
 
 /// How a package depends on the build of the one that it runs on.
 enum class Tie {
@@ -132,6 +133,9 @@ struct Profile {
   std::optional<ModelRunner> runner;
   std::string_view for_cuda;  ///< how to get that build, where no installer has it; likewise
   std::string_view for_rocm;
+  std::string_view for_intel;     ///< empty where none is known, or the catalog has it
+  std::string_view oldest_intel;  ///< the first graphics block that its makers support
+  bool needs_level_zero = false;  ///< other SYCL software can do with OpenCL
   std::optional<KernelCompiler> compiler;
   std::string device_package;         ///< of a ROCm build that is split by GPU: name, then target
   std::string compares_masks_from;    ///< the release that began to test HIP's mask against ROCr's

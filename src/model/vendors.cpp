@@ -25,7 +25,15 @@ const std::vector<VendorInfo>& all_vendors() {
                      "--rocm", "amd.com/gpu: 1"},
        .module = [](const Host& host) { return &host.amd.module; },
        .visible = visible_to_rocm},
-      {.vendor = Vendor::intel, .title = "Intel", .pci_id = 0x8086, .judged = false},
+      {.vendor = Vendor::intel,
+       .title = "Intel",
+       .pci_id = 0x8086,
+       .usual = false,
+       .kernel_module = "i915",
+       .usual_groups = "render",
+       .container = {"--device /dev/dri", "--device /dev/dri", "--bind /dev/dri",
+                     "gpu.intel.com/i915: 1"},
+       .visible = visible_to_xpu},
   };
   return vendors;
 }
@@ -49,9 +57,19 @@ const std::vector<BackendInfo>& all_backends() {
        .fit = fit_on_amd},
       {.backend = Backend::vulkan,
        .title = "Vulkan",
-       .vendors = {Vendor::nvidia, Vendor::amd},
-
-       .portable = visible_to_vulkan},
+       .vendors = {Vendor::nvidia, Vendor::amd, Vendor::intel},
+       .visible = visible_to_vulkan},
+      {.backend = Backend::xpu,
+       .title = "XPU",
+       .vendors = {Vendor::intel},
+       .portable_code = "SPIR-V",
+       .in_names = {"xpu"},
+       .fit = fit_on_intel},
+      {.backend = Backend::openvino,
+       .title = "OpenVINO",
+       .vendors = {Vendor::intel},
+       .in_names = {"openvino"},
+       .visible = visible_to_openvino},
   };
   return backends;
 }
@@ -65,7 +83,14 @@ const BackendInfo& info_of(Backend backend) {
 std::string title(Vendor vendor) { return std::string(info_of(vendor).title); }
 std::string title(Backend backend) { return std::string(info_of(backend).title); }
 
-bool is_judged(const Gpu& gpu) { return info_of(gpu.vendor).judged; }
+bool is_judged(const Gpu& gpu) { return info_of(gpu.vendor).usual || gpu.integrated.is(false); }
+
+const Gpu* main_gpu(const Host& host) {
+  const auto best = std::ranges::max_element(host.gpus, {}, [](const Gpu& gpu) {
+    return std::tuple(is_judged(gpu), is_card(gpu), info_of(gpu.vendor).usual);
+  });
+  return best != host.gpus.end() && is_judged(*best) ? &*best : nullptr;
+}
 
 Vendor vendor_with_pci_id(std::optional<uint64_t> id) {
   for (const VendorInfo& row : all_vendors())
@@ -88,6 +113,15 @@ const std::vector<Vendor>& served_vendors() {
   return vendors;
 }
 
+const std::vector<Vendor>& usual_vendors() {
+  static const std::vector<Vendor> vendors = [] {
+    std::vector<Vendor> usual = served_vendors();
+    std::erase_if(usual, [](Vendor vendor) { return !info_of(vendor).usual; });
+    return usual;
+  }();
+  return vendors;
+}
+
 bool serves(Backend backend, Vendor vendor) { return has(info_of(backend).vendors, vendor); }
 
 Vendor vendor_of(Backend backend) {
@@ -97,7 +131,7 @@ Vendor vendor_of(Backend backend) {
 
 Backend backend_of(Vendor vendor) {
   for (const BackendInfo& row : all_backends())
-    if (has(row.vendors, vendor)) return row.backend;
+    if (row.vendors == std::vector{vendor}) return row.backend;
   return Backend::cpu;
 }
 
@@ -112,7 +146,7 @@ Visibility visible_devices(const Host& host, Vendor vendor, const RuntimeLimits&
 }
 
 Visibility visible_to(const Host& host, Backend backend, const RuntimeLimits& limits) {
-  const auto list = info_of(backend).portable;
+  const auto list = info_of(backend).visible;
   return list ? list(host) : visible_devices(host, vendor_of(backend), limits);
 }
 

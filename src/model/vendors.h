@@ -18,9 +18,11 @@ struct VendorInfo {
   Vendor vendor = Vendor::other;
   std::string_view title;
   uint64_t pci_id = 0;
-  bool judged = true;              ///< if not, its GPUs are listed and count as no GPU
+  /// Software for GPUs is taken to be meant for its GPUs, unless something says otherwise. If not,
+  /// its integrated graphics count only for the back ends that serve them.
+  bool usual = true;
   std::string_view kernel_module;  ///< the one that offers compute
-  std::string_view control_node;   ///< which every process that computes has to open
+  std::string_view control_node;   ///< that every process has to open; empty if there is none
   std::string_view usual_groups;   ///< that own its nodes; empty if anyone may open them
   ContainerOptions container;
   const KernelModule* (*module)(const Host&) = nullptr;
@@ -35,8 +37,8 @@ struct BackendInfo {
   std::string_view portable_code;    ///< what is compiled for the GPU on first use
   Strings in_names;                  ///< what marks a distribution as a build for it
   Fit (*fit)(const GpuCode&, const Arch& gpu) = nullptr;
-  /// For one that is no vendor's own, and so has none of a vendor's masks, runtime or code.
-  Visibility (*portable)(const Host&) = nullptr;
+  /// For one that has other masks than its first vendor's own back end.
+  Visibility (*visible)(const Host&) = nullptr;
 };
 
 const std::vector<VendorInfo>& all_vendors();
@@ -51,6 +53,12 @@ bool is_gpu_class(Vendor vendor, uint64_t kind);
 
 /// The vendors that some back end serves.
 const std::vector<Vendor>& served_vendors();
+/// Those among them that are `usual`.
+const std::vector<Vendor>& usual_vendors();
+
+/// The GPU that a user most likely means: a card before integrated graphics, and a usual vendor's
+/// before another's. Null if none is judged.
+const Gpu* main_gpu(const Host& host);
 bool serves(Backend backend, Vendor vendor);
 
 /// What a process that uses this back end sees.

@@ -1,6 +1,7 @@
 #include "model/visibility.h"
 
 #include "base/format.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
@@ -232,14 +233,19 @@ Visibility visible_to_rocm(const Host& host, const RuntimeLimits& limits) {
   return listed_by(amd_devices, host, limits);
 }
 
-/// As ggml chooses: the cards, or else the processor's own graphics. Its mask counts in the
-/// drivers' order, which files do not show, so only one that names nothing is followed.
+/// As ggml chooses: the cards, or else the processor's own graphics; Intel's cards are left out
+/// beside another vendor's. Its mask counts in the drivers' order, which files do not show, so only
+/// one that names nothing is followed.
 Visibility visible_to_vulkan(const Host& host) {
   Visibility seen;
-  const bool has_card = std::ranges::any_of(host.gpus, is_card);
+  const Gpu* main = main_gpu(host);
+  const auto is_alike = [&](const Gpu& gpu) {
+    return !main || std::pair(is_card(gpu), info_of(gpu.vendor).usual) ==
+                        std::pair(is_card(*main), info_of(main->vendor).usual);
+  };
   for (size_t i = 0; i < host.gpus.size(); ++i)
-    if (const Gpu& gpu = host.gpus[i]; (has_card ? is_card(gpu) : is_judged(gpu)) &&
-                                       !gpu.kernel_driver.absent() && !is_out_of_service(host, gpu))
+    if (const Gpu& gpu = host.gpus[i];
+        is_alike(gpu) && !gpu.kernel_driver.absent() && !is_out_of_service(host, gpu))
       seen.devices.push_back(
           {.gpu = i, .arch = known_arch(gpu), .ordinal = static_cast<int>(seen.devices.size())});
   const auto mask = host.variables.find("GGML_VK_VISIBLE_DEVICES");

@@ -37,5 +37,7 @@ Visibility visible_devices(const Host& host, Vendor vendor, const RuntimeLimits&
 Visibility visible_to_cuda(const Host& host, const RuntimeLimits&);
 Visibility visible_to_rocm(const Host& host, const RuntimeLimits& limits);
 Visibility visible_to_vulkan(const Host& host);
+Visibility visible_to_xpu(const Host& host, const RuntimeLimits&);
+Visibility visible_to_openvino(const Host& host);
 
 }  // namespace gpuwhy

@@ -107,6 +107,9 @@ void show_package(Page& page, const Build& build, const Package& package, const 
   const Strings ptx = arch_names(common_archs(groups, CodeKind::ptx));
   if (!groups.empty() && package.backend.is(Backend::cuda))
     page.field("PTX", ptx.empty() ? "none" : join(ptx, " "));
+  if (package.backend.is(Backend::xpu) && !groups.empty())
+    page.field("SPIR-V",
+               common_archs(groups, CodeKind::spirv).empty() ? "none" : "for any Intel GPU");
   Strings routes;
   for (const Variant& variant : package.variants)
     if (!variant.name.empty()) routes.push_back(variant.name);

@@ -100,6 +100,13 @@ bool is_on_rocm(const CheckReport& report) {
   });
 }
 
+const char* wanted_vendors(const CheckReport& report) {
+  const bool only_intel = std::ranges::all_of(report.results, [](const CheckResult& result) {
+    return !result.counted || vendor_of(result.backend.value_or(Backend::cpu)) == Vendor::intel;
+  });
+  return only_intel ? "Intel" : "NVIDIA or AMD";
+}
+
 std::string sentence_of(const CheckReport& report, const std::vector<GpuRow>& rows) {
   const std::string who = subjects_with(report, report.verdict);
   const std::string gpus = gpus_with(rows, report.verdict);
@@ -107,7 +114,8 @@ std::string sentence_of(const CheckReport& report, const std::vector<GpuRow>& ro
     case Verdict::runs: return strf("{} can use {}{}", who, gpus, conditions_of(report, rows));
     case Verdict::fails:
       return gpus.empty() ? who + " will not work" : strf("{} cannot use {}", who, gpus);
-    case Verdict::no_gpu: return strf("there is no NVIDIA or AMD GPU for {} to use", who);
+    case Verdict::no_gpu:
+      return strf("there is no {} GPU for {} to use", wanted_vendors(report), who);
     case Verdict::unknown: break;
   }
   if (std::ranges::all_of(report.results, &std::string::empty, &CheckResult::package))

@@ -42,9 +42,7 @@ std::string summary_of(const Host& host) {
 }
 
 void show_gpu(Page& page, const Gpu& gpu, size_t index) {
-  page.verbatim(strf("GPU {}", index),
-                describe(gpu) + (is_judged(gpu) ? "" : ", which gpuwhy cannot check"),
-                Tone::strong);
+  page.verbatim(strf("GPU {}", index), describe(gpu), Tone::strong);
   Strings parts;
   if (!gpu.pci.empty()) parts.push_back("at " + gpu.pci);
   if (gpu.integrated.is(true)) parts.emplace_back("integrated");
@@ -64,7 +62,9 @@ void show_gpu(Page& page, const Gpu& gpu, size_t index) {
                                               : "no driver bound");
   if (gpu.problem.value != 0) parts.push_back(strf("not working (code {})", gpu.problem.value));
   if (gpu.pcie_atomics.is(false)) parts.emplace_back("no PCIe atomics");
-  if (is_judged(gpu) && !gpu.arch.known()) parts.emplace_back("architecture unknown");
+  if (is_card(gpu) && gpu.bar_bytes.known())
+    parts.push_back("BAR " + byte_size(gpu.bar_bytes.value));
+  if (!gpu.arch.known()) parts.emplace_back("architecture unknown");
   page.field("", join(parts, ", "));
 }
 
@@ -131,6 +131,25 @@ void show_drivers(Page& page, const Host& host) {
     page.field(std::exchange(label, ""), strf("{}: {}", to_string(access), prose_list(paths, 6)));
 }
 
+void show_runtime(Page& page, const Host& host, std::string_view label,
+                  const std::optional<ComputeRuntime>& runtime) {
+  if (!runtime) return;
+  page.verbatim(label, "loader: " + (runtime->loader.empty() ? "not found" : runtime->loader));
+  if (runtime->drivers.empty() && !is_windows(host)) page.field("", "no driver of Intel's");
+  for (const ComputeDriver& driver : runtime->drivers) {
+    Strings known;
+    for (size_t i = 0; i < host.gpus.size(); ++i)
+      if (host.gpus[i].vendor == Vendor::intel && driver.knows(host.gpus[i].pci_id))
+        known.push_back(strf("GPU {}", i));
+    const std::string state =
+        !driver.problem.empty() ? driver.problem
+        : driver.devices.empty()
+            ? "its table of GPUs was not recognised"
+            : "it knows " + (known.empty() ? "none of these GPUs" : prose_list(known));
+    page.verbatim("", strf("{}: {}", trim(driver.library + " " + driver.version), state));
+  }
+}
+
 void show_visibility(Page& page, const Host& host) {
   std::string_view label = "variables";
   for (const auto& [name, value] : host.variables)
@@ -161,6 +180,8 @@ void show_host(Page& page, const Host& host) {
     page.field("GPUs", host.gpus_listed.known() ? "none"
                                                 : "unknown: " + to_string(host.gpus_listed.source));
   if (!host.described) (is_windows(host) ? show_windows_drivers : show_drivers)(page, host);
+  show_runtime(page, host, "Level Zero", host.intel.level_zero);
+  show_runtime(page, host, "OpenCL", host.intel.opencl);
   show_visibility(page, host);
   std::string_view label = "toolkits";
   for (const Toolkit& toolkit : host.toolkits) {

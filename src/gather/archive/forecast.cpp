@@ -19,7 +19,7 @@ bool is_metadata(const std::string& path, const std::string& name) {
                        "_rocm_init.py", "build_info.py", "build_and_package_info.py",
                        "_wheel.json",   "macros.h",      "Config.h",
                        "CUDAConfig.h",  "HIPConfig.h"}) ||
-         name.ends_with(".pth") || name.ends_with(".egg-info") ||
+         name.ends_with(".pth") || name.ends_with(".egg-info") || name.ends_with(".icd") ||
          name.starts_with("__editable__") || path.ends_with("/_extension/utils.py");
 }
 
@@ -33,7 +33,8 @@ bool wants(const std::string& path) {
 bool is_searched(const std::string& name) {
   return starts_with_any(
       name, {"libtorch_cpu", "libtorch_python", "libonnxruntime", "onnxruntime_pybind",
-             "libctranslate2", "lib_lightgbm", "taichi_python", "ld-", "libc.so", "libc-2"});
+             "libctranslate2", "lib_lightgbm", "taichi_python", "libigdrcl", "libze_intel_gpu",
+             "libze_loader", "libOpenCL", "ld-", "libc.so", "libc-2"});
 }
 
 void touch(const ByteSource& file, uint64_t at, uint64_t size) {

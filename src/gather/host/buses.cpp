@@ -58,7 +58,7 @@ void add_gpu(const Tree& tree, const PciDevice& pci, Host& host) {
   if (const auto used = parse_number(tree.text(pci.folder + "/mem_info_vram_used"));
       used && tree.is_live())
     gpu.free_bytes = gpu.memory_bytes.value - std::min(*used, gpu.memory_bytes.value);
-  if (one_of(pci.driver, {"amdgpu", "nouveau"}))
+  if (one_of(pci.driver, {"amdgpu", "nouveau", "i915", "xe"}))
     for (const std::string& node : tree.glob(pci.folder, "drm/renderD*"))
       gpu.render_minor = parse_int(after(base_name(node), "renderD"));
   if (const std::string name = tree.text(pci.folder + "/product_name");
@@ -69,8 +69,6 @@ void add_gpu(const Tree& tree, const PciDevice& pci, Host& host) {
     gpu.graphics_ip = join(
         {tree.text(block + "major"), tree.text(block + "minor"), tree.text(block + "revision")},
         ".");
-  if (gpu.vendor == Vendor::intel)
-    gpu.integrated.set(gpu.pci.ends_with(":00:02.0"), "its PCI address");
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ void read_buses(const Tree& tree, Host& host);
 
 // Each vendor's reader is listed in probe.cpp.
 void read_amd(const Tree& tree, const StringMap& variables, Host& host);
+void read_intel(const Tree& tree, const StringMap& variables, Host& host);
 void read_nvidia(const Tree& tree, const StringMap& variables, Host& host);
 
 void read_device_nodes(const Tree& tree, Host& host);

@@ -6,14 +6,16 @@
 #include "formats/symbols.h"
 #include "gather/host/parts.h"
 #include "gather/host/windows_host.h"
+#include "gather/loader/intel_runtimes.h"
 #include "gather/loader/vulkan.h"
 #include "gather/toolkits/parts.h"
 #include "gather/toolkits/toolkits.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
 
-constexpr std::array kVendorReaders{read_amd, read_nvidia};
+constexpr std::array kVendorReaders{read_amd, read_intel, read_nvidia};
 
 bool needs_nvidia_smi(const Host& host, AskTool ask) {
   if (!host.nvidia.module.loaded.is(true)) return false;
@@ -82,6 +84,11 @@ Host probe_host(const Tree& tree, const StringMap& variables, const Catalog& cat
     if (captured(tree, "/usr/share"))
       host.vulkan = system_vulkan_drivers(tree, own, host.system.cpu.value);
   }
+  const Gpu* main = main_gpu(host);
+  const bool intel_matters =
+      ask == AskTool::for_everything || !main || main->vendor == Vendor::intel;
+  if (host.has_gpu(Vendor::intel) && intel_matters && captured(tree, "/usr"))
+    host.intel = system_intel_runtimes(tree, own, host.system.cpu.value);
   return host;
 }
 

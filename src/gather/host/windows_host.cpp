@@ -59,8 +59,6 @@ void add_adapter(const WindowsDevice& device, Host& host) {
     take_driver_facts(device, gpu);
   if (vendor == Vendor::amd && !device.adrenalin.empty() && !is_out_of_service(host, gpu))
     host.amd.adrenalin.fill(device.adrenalin, kDriverKey);
-  if (vendor == Vendor::intel && !gpu.pci.empty())
-    gpu.integrated.set(gpu.pci.ends_with(":00:02.0"), "its PCI address");
 }
 
 void read_adapters(const Result<std::vector<WindowsDevice>>& devices, Host& host) {
@@ -109,6 +107,15 @@ void read_system_folder(const WindowsMachine& machine, Host& host) {
     return host.amd.module.installed.set_unknown(why);
   }
   host.nvidia.libcuda.set_absent(folder);
+  // Intel's graphics driver brings both loaders, and keeps the rest to itself.
+  const auto runtime_of = [&](const char* loader) {
+    ComputeRuntime runtime;
+    for (const std::string& file : *machine.system_files)
+      if (lower(file) == loader) runtime.loader = path_join(folder, file);
+    return runtime;
+  };
+  if (host.has_gpu(Vendor::intel))
+    host.intel = {runtime_of("ze_loader.dll"), runtime_of("opencl.dll")};
   for (const std::string& file : *machine.system_files) {
     const std::string name = lower(file);
     if (name == "nvcuda.dll") host.nvidia.libcuda.set({path_join(folder, file)}, folder);

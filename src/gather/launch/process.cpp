@@ -22,14 +22,15 @@ uint64_t stat_field(const Tree& tree, int pid, size_t number) {
 bool is_gpu_library(const std::string& name) {
   return starts_with_any(
       name, {"libcuda.so", "libcudart", "libamdhip64", "libvulkan", "libggml-cuda", "libggml-hip",
-             "libggml-vulkan", "koboldcpp_cublas", "koboldcpp_hipblas", "koboldcpp_vulkan"});
+             "libggml-vulkan", "libggml-sycl", "libze_intel_gpu", "libigdrcl", "koboldcpp_cublas",
+             "koboldcpp_hipblas", "koboldcpp_vulkan"});
 }
 
 /// Several descriptors may be of one client, so its memory is kept under its id.
 void add_drm_memory(const std::string& info, std::map<std::string, uint64_t>& by_client) {
   const StringMap fields = parse_pairs(info, ':');
   uint64_t bytes = 0;
-  for (const char* region : {"vram", "gtt"}) {
+  for (const char* region : {"vram", "gtt", "vram0", "local0"}) {
     const std::string resident = lookup(fields, strf("drm-resident-{}", region));
     const std::string size =
         resident.empty() ? lookup(fields, strf("drm-memory-{}", region)) : resident;

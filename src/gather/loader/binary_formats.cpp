@@ -1,5 +1,6 @@
 #include "gather/loader/binary_formats.h"
 
+#include "formats/sycl.h"
 #include "gather/loader/alternatives.h"
 #include "gather/loader/dll_loader.h"
 #include "gather/loader/glibc.h"
@@ -13,6 +14,7 @@ Result<Outline> outline_elf(const ByteSource& file) {
   if (elf.section(".nv_fatbin")) outline.backends.push_back(Backend::cuda);
   if (elf.section(".hip_fatbin") || elf.section(".rocm_kpack_ref"))
     outline.backends.push_back(Backend::rocm);
+  if (elf.section(kSyclTableSection)) outline.backends.push_back(Backend::xpu);
   return outline;
 }
 

@@ -16,7 +16,7 @@ bool is_part_of_windows(const std::string& name) {
       "kernel32 kernelbase mpr msvcrt mswsock ncrypt netapi32 normaliz ntdll ole32 oleaut32 opencl "
       "opengl32 pdh powrprof propsys psapi rpcrt4 secur32 setupapi "
       "shcore shell32 shlwapi ucrtbase user32 userenv uxtheme version vulkan-1 winhttp wininet "
-      "winmm wintrust wldap32 ws2_32 wsock32 wtsapi32");
+      "winmm wintrust wldap32 ws2_32 wsock32 wtsapi32 ze_loader");
   const std::string plain = lower(name);
   return starts_with_any(plain, {"api-ms-win-", "ext-ms-"}) || has(own, before(plain, ".dll"));
 }

@@ -59,8 +59,8 @@ void read_lspci_details(std::string_view text, const Source& source, Gpu& gpu) {
       gpu.name.fill(inside, source);
   }
   const std::string id(after(text, "Device ").substr(0, 4));
-  if (gpu.pci_id.empty() && id.size() == 4 && parse_number(id, 16) && is_judged(gpu))
-    gpu.pci_id = (gpu.vendor == Vendor::nvidia ? "10de:" : "1002:") + id;
+  if (gpu.pci_id.empty() && id.size() == 4 && parse_number(id, 16) && gpu.vendor != Vendor::other)
+    gpu.pci_id = strf("{:04x}:{}", info_of(gpu.vendor).pci_id, id);
 }
 
 void set_field(std::string_view field, const std::string& value, const Source& source,

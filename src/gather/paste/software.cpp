@@ -271,7 +271,7 @@ void read_software(const Catalog& catalog, const Statements& statements, std::ve
       if (!package.backend.known())
         package.backend.set_unknown("the text does not show which build it is");
       if (contains(package.version, "+xpu"))
-        package.backend.set_unknown("it reaches GPUs through XPU, which gpuwhy does not judge");
+        package.backend.set_unknown("it reaches GPUs through XPU, which is judged only from files");
       build.packages.push_back(package);
     }
   }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "gather/loader/vulkan.h"
 #include "gather/software/backends.h"
+#include "gather/software/intel_backends.h"
 
 namespace gpuwhy {
 
@@ -12,6 +13,7 @@ void open_ggml_backend(Survey& survey, Importer& importer, const std::string& pa
   if (!importer.load(path, {.need = Need::gpu, .guessed = guessed, .search = DllSearch::standard}))
     return;
   if (backend == Backend::cuda) importer.load_driver(path);
+  if (backend == Backend::xpu) open_sycl_runtime(survey, importer);
   if (backend == Backend::vulkan && !survey.loader.uninstalled && !survey.on_windows())
     survey.build.vulkan =
         find_vulkan_drivers(survey.tree, importer.process(), survey.all_variables());
@@ -30,10 +32,10 @@ void load_ggml_backends(Survey& survey, Importer& importer, const Strings& folde
   };
   for (const auto& entry : kGgmlBackends)
     if (const std::string path = backend_file(entry.first); !path.empty())
-      importer.add_variant(
-          {.backend = {FactState::known, entry.second, path}, .name = title(entry.second)},
-          [&] { open_ggml_backend(survey, importer, path, entry.second); });
-  for (const char* name : {"opencl", "sycl", "openvino", "musa", "cann"})
+      importer.add_variant({.backend = {FactState::known, entry.second, path},
+                            .name = entry.second == Backend::xpu ? "SYCL" : title(entry.second)},
+                           [&] { open_ggml_backend(survey, importer, path, entry.second); });
+  for (const char* name : {"opencl", "openvino", "musa", "cann"})
     if (const std::string path = backend_file(name); !path.empty())
       return importer.add_variant({{.source = unjudged_route(base_name(path))}}, [] {});
 }

@@ -6,8 +6,11 @@
 namespace gpuwhy {
 
 /// As libggml-NAME.so names them, in the order that ggml prefers.
-inline constexpr std::array<std::pair<const char*, Backend>, 3> kGgmlBackends{
-    {{"cuda", Backend::cuda}, {"hip", Backend::rocm}, {"vulkan", Backend::vulkan}}};
+inline constexpr std::array<std::pair<const char*, Backend>, 4> kGgmlBackends{
+    {{"cuda", Backend::cuda},
+     {"hip", Backend::rocm},
+     {"sycl", Backend::xpu},
+     {"vulkan", Backend::vulkan}}};
 
 /// Opens one, as a step of the variant that is being added.
 void open_ggml_backend(Survey& survey, Importer& importer, const std::string& path, Backend backend,

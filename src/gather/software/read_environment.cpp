@@ -21,7 +21,7 @@ Build read_environment(const SurveyOptions& options, const Environment& environm
   // Those that others are imported on top of come first.
   for (const auto read :
        {read_torch, read_torch_companions, read_bitsandbytes, read_onnxruntime, read_ctranslate2,
-        read_jax, read_tensorflow, read_cupy, read_llama_cpp, read_conda_programs,
+        read_jax, read_tensorflow, read_cupy, read_llama_cpp, read_openvino, read_conda_programs,
         read_listed_packages, read_other_packages, read_rest_of_wheels})
     read(survey);
   survey.finish();

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "gather/software/backends.h"
 #include "gather/software/damage.h"
+#include "gather/software/intel_backends.h"
 #include "gather/software/windows/windows.h"
 #include "gather/toolkits/toolkits.h"
 
@@ -90,6 +91,8 @@ const Strings& Survey::other_library_folders() {
     append(folders, tree.glob(build.python.prefix, "lib"));
   for (const Toolkit& toolkit : find_toolkits(tree, all_variables_))
     if (toolkit.path != "/usr") append(folders, library_folders(tree, toolkit));
+  for (const char* pattern : {"compiler", "mkl", "dnnl", "tbb", "umf", "tcm"})
+    append(folders, tree.glob("/opt/intel/oneapi", strf("{}/latest/lib", pattern)));
   return other_folders_.emplace(std::move(folders));
 }
 
@@ -133,6 +136,7 @@ void Survey::finish() {
     });
     settle_backends(*this, package);
   }
+  find_remaining_intel_runtimes(*this);
 }
 
 void add_library(const Survey& survey, Package& package, const std::string& path, Role role,

@@ -110,7 +110,10 @@ Fix in_image(const Remedy& remedy, const Setting& setting, const LauncherInfo& l
   }
   Strings command{"docker", "run"};
   for (const Vendor vendor : served_vendors())
-    if (setting.host && setting.host->has_gpu(vendor))
+    if (setting.host && setting.host->has_gpu(vendor) &&
+        (info_of(vendor).usual || std::ranges::none_of(setting.host->gpus, [](const Gpu& gpu) {
+           return info_of(gpu.vendor).usual;
+         })))
       append(command, words(info_of(vendor).container.docker));
   append(command, options);
   command.push_back(reference);
@@ -187,7 +190,7 @@ Fix pass_gpu_in(const change::PassGpu& pass) {
     return {text + ".", {}, launcher.place};
   }
   Strings choices;
-  for (const Vendor vendor : served_vendors())
+  for (const Vendor vendor : usual_vendors())
     choices.push_back(
         strf("{} for {}", info_of(vendor).container.*launcher.gpu_option, title(vendor)));
   return {sentence(join(choices, ", or ")) + ".", {}, launcher.place};

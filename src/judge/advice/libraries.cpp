@@ -159,6 +159,12 @@ Fix supply_libraries(const Catalog& catalog, const Strings& sonames, const Packa
         Place::system};
   else if (backend == Backend::rocm)
     fix = supply_rocm(catalog, sonames, package, *setting.host);
+  if (backend == Backend::xpu)
+    fix = {
+        "Install Intel's oneAPI runtime in the version that has it, and load its setvars.sh. For a "
+        "wheel, install it again with its requirements, which bring that.",
+        {},
+        Place::system};
   if (!system.empty())
     fix.text += strf("{} whatever provides {}{}.", fix.text.empty() ? "Install" : " Also install",
                      prose_list(system),

@@ -2,6 +2,7 @@
 
 #include "catalog/messages.h"
 #include "catalog/releases.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 namespace {
@@ -39,8 +40,10 @@ Fix fix_without_linux(const Catalog& catalog, const Finding& finding, const Host
   if (is_macos(host) &&
       has(std::array{Code::cpu_only_build, Code::no_gpu, Code::wrong_vendor_build}, finding.code))
     return {R"(A Mac has no CUDA. Have the program use the "mps" device, or the CPU.)"};
-  // The catalog knows only CUDA builds to exist for Windows.
-  const bool has_builds = is_windows(host) && host.has_gpu(Vendor::nvidia);
+  // The catalog knows no ROCm builds to exist for Windows.
+  const Gpu* main = main_gpu(host);
+  const bool has_builds =
+      is_windows(host) && (host.has_gpu(Vendor::nvidia) || (main && main->vendor == Vendor::intel));
   const auto without_commands = [&] {
     const bool names_the_target = is_windows(host) && finding.code == Code::arch_not_in_build;
     return names_the_target ? Fix{remedy.text} : general_fix(cause, host);

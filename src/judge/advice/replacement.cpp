@@ -256,6 +256,9 @@ std::string where_to_get(const Origin& origin) {
   const Package& package = *origin.packages[0];
   const Profile& profile = profile_of(package.framework);
   const bool is_nvidia = origin.host->has_gpu(Vendor::nvidia);
+  if (vendor_of(package.backend.value) == Vendor::intel && !is_nvidia &&
+      !origin.host->has_gpu(Vendor::amd))
+    return "If the project publishes none, it has to be compiled.";
   if (origin.build->os == Os::windows && profile.is_native)
     return "Look for one among its own releases for Windows.";
   std::string words(is_nvidia ? profile.for_cuda : profile.for_rocm);

@@ -5,14 +5,16 @@
 #include "base/node_list.h"
 #include "base/version.h"
 #include "judge/rules/rule.h"
+#include "model/vendors.h"
 
 namespace gpuwhy {
 
 std::vector<const Gpu*> gpus_to_build_for(const Host& host) {
-  const bool has_card = std::ranges::any_of(host.gpus, is_card);
+  const bool has_card = std::ranges::any_of(
+      host.gpus, [](const Gpu& gpu) { return is_card(gpu) && info_of(gpu.vendor).usual; });
   std::vector<const Gpu*> gpus;
   for (const Gpu& gpu : host.gpus)
-    if (is_judged(gpu) && (host.described || !has_card || !gpu.integrated.is(true)))
+    if (info_of(gpu.vendor).usual && (host.described || !has_card || !gpu.integrated.is(true)))
       gpus.push_back(&gpu);
   return gpus;
 }

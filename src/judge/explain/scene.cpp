@@ -171,14 +171,14 @@ std::list<Scene> scenes_of(const Clues& clues) {
     return scenes;
   }
   std::vector<Vendor> vendors;
-  for (const Vendor vendor : served_vendors())
+  for (const Vendor vendor : usual_vendors())
     if (clues.host.has_gpu(vendor)) vendors.push_back(vendor);
   const Fact<Arch> blamed = blamed_arch(clues);
   if (vendors.empty() && blamed.known()) vendors = {blamed.value.vendor};
   if (vendors.empty() && clues.paste.mentioned_gpu.known())
     vendors = {clues.paste.mentioned_gpu.value.vendor};
   if (const auto backend = gpu_backend_of(clues)) vendors = {vendor_of(*backend)};
-  for (const Vendor vendor : vendors.empty() ? served_vendors() : vendors)
+  for (const Vendor vendor : vendors.empty() ? usual_vendors() : vendors)
     scenes.emplace_back(clues, vendor);
   return scenes;
 }

@@ -19,7 +19,7 @@ size_t visible_count(const Host& host) {
   std::set<size_t> visible;
   for (const Vendor vendor : served_vendors())
     for (const VisibleDevice& device : visible_devices(host, vendor).devices)
-      visible.insert(device.gpu);
+      if (is_judged(host.gpus[device.gpu])) visible.insert(device.gpu);
   return visible.size();
 }
 

@@ -49,7 +49,7 @@ Remedy remedy_for(UncheckedNode::Reason reason) {
 
 std::string hidden_by_scheduler(const Host& host) {
   const bool has_card = std::ranges::any_of(host.gpus, is_card);
-  for (const Vendor vendor : served_vendors()) {
+  for (const Vendor vendor : usual_vendors()) {
     const auto counts = [&](const Gpu& gpu) {
       return gpu.vendor == vendor && (!has_card || is_card(gpu));
     };

@@ -70,7 +70,7 @@ void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& resu
   Host host = machine.host;
   const auto findings_on = [&](size_t index, const auto& use) {
     const Visibility visible =
-        visible_devices(host, vendor_of(machine.backend), limits_of(catalog, package));
+        visible_to(host, result.release->backend, limits_of(catalog, package));
     const auto device = std::ranges::find(visible.devices, index, &VisibleDevice::gpu);
     const Case subject{catalog,
                        host,
@@ -121,13 +121,18 @@ Machine machine_for(const Catalog& catalog, const Host& host, const std::string&
 
   const auto rank = [](const Gpu& gpu) {
     return std::tuple(has(served_vendors(), gpu.vendor), !gpu.integrated.is(true),
-                      gpu.vendor == Vendor::nvidia);
+                      gpu.vendor == Vendor::nvidia, info_of(gpu.vendor).usual);
   };
   const auto best = std::ranges::max_element(host.gpus, {}, rank);
   if (best == host.gpus.end()) return machine;
   if (!has(served_vendors(), best->vendor)) {
-    machine.notes.push_back(describe(*best) +
-                            " is left out: gpuwhy plans only for NVIDIA's and AMD's GPUs.");
+    machine.notes.push_back(describe(*best) + " is left out: gpuwhy does not know its vendor.");
+    return machine;
+  }
+  if (!is_judged(*best) && !host.described) {
+    if (intel_family(best->arch.value) && !intel_family(best->arch.value)->has_no_runtime())
+      machine.notes.push_back(strf("To plan for the integrated {}, add --gpu {}.", describe(*best),
+                                   to_string(best->arch.value)));
     return machine;
   }
   machine.backend = backend_of(best->vendor);
@@ -172,8 +177,7 @@ Assessment assess(const Catalog& catalog, const Release& release, const Machine&
          strf("needs glibc {}", release.glibc.empty() ? "" : release.glibc + " or later"),
          strf("use a system or container with glibc {}",
               release.glibc.empty() ? "2.28" : release.glibc)});
-  if (release.backend != Backend::cpu && release.backend == machine.backend)
-    check_gpus(catalog, machine, result);
+  if (serves(release.backend, vendor_of(machine.backend))) check_gpus(catalog, machine, result);
   if (const auto shared = machine.shared_obstacles.find(&release);
       shared != machine.shared_obstacles.end())
     for (const Obstacle& obstacle : shared->second) add_obstacle(result.obstacles, obstacle);

@@ -281,11 +281,11 @@ void add_installs(const Catalog& catalog, const std::vector<Choice>& choices, co
     for (const std::string& name : parts)
       if (existing.distribution(name)->installer == Installer::conda)
         add_once(condas, conda_name(name));
-    if (!condas.empty() && release.backend != Backend::rocm) {
+    if (!condas.empty() && release.backend <= Backend::cuda) {
       add_conda_install(choice, existing, machine.host, changes);
       continue;
     }
-    // conda-forge has no ROCm builds, so conda's copy has to go before pip's comes.
+    // conda-forge has only CPU and CUDA builds, so conda's copy has to go before pip's comes.
     append(changes.conda_remove, condas);
     Strings requirements = requirements_of(choice, machine);
     add_removals(catalog, release, parts, requirements, existing, changes);

@@ -20,11 +20,13 @@ int cuda_major(const Release& release) {
 }
 
 /// A machine with a GPU gets that GPU's backend, unless a variant was spelt out.
-Backend backend_for(const Request& request, const Machine& machine) {
+Backend backend_for(const Catalog& catalog, const Request& request, const Machine& machine) {
   if (machine.backend == Backend::cpu || !request.variant.empty() ||
       request.backend == Backend::cpu)
     return request.backend.value_or(machine.backend);
-  return machine.backend;
+  const Vendor vendor = vendor_of(machine.backend);
+  if (info_of(vendor).usual) return machine.backend;
+  return published_backend(catalog, request.package, vendor).value_or(Backend::cpu);
 }
 
 /// Best first.
@@ -190,7 +192,8 @@ Finding no_plan(const Catalog& catalog, const Request& request, const Machine& m
          "the catalog of " + catalog.date});
 
   Request loose{request.package};
-  const Assessments others = candidates_for(catalog, loose, machine, machine.backend);
+  const Assessments others =
+      candidates_for(catalog, loose, machine, backend_for(catalog, loose, machine));
   if (const auto other = std::ranges::find_if(others, installable);
       other != others.end() && request.label() != loose.label())
     options.push_back("drop the version limit, for " + other->release->label());
@@ -242,9 +245,14 @@ Selection select_releases(const Catalog& catalog, const std::vector<Request>& re
   Selection selection;
   std::vector<Assessments> lists;
   for (const Request& request : requests) {
-    const Backend backend = backend_for(request, machine);
-    const bool other_vendor =
-        backend != Backend::cpu && machine.backend != Backend::cpu && backend != machine.backend;
+    const Backend backend = backend_for(catalog, request, machine);
+    if (backend == Backend::cpu && machine.backend != Backend::cpu &&
+        request.backend != Backend::cpu)
+      selection.notes.push_back(
+          strf("gpuwhy knows no build of {} for {} GPUs, so it will run on the CPU.",
+               request.package, title(vendor_of(machine.backend))));
+    const bool other_vendor = backend != Backend::cpu && machine.backend != Backend::cpu &&
+                              !serves(backend, vendor_of(machine.backend));
     lists.push_back(other_vendor ? Assessments()
                                  : candidates_for(catalog, request, machine, backend));
   }

@@ -43,7 +43,7 @@ Nodes nodes_of(const Case& c) {
   } else if (c.on_vulkan() && c.gpu->vendor == Vendor::nvidia &&
              !c.gpu->kernel_driver.is("nouveau")) {
     append(paths, nvidia_nodes(c));
-  } else if (c.on_vulkan()) {
+  } else if (c.on_vulkan() || paths[0].empty()) {
     paths = {
         render_node((c.gpu->devices.empty() ? c.gpu->render_minor : c.gpu->devices[0].render_minor)
                         .value_or(-1))};
@@ -247,7 +247,8 @@ Rules device_access_rules() {
       {{Code::container_no_gpu, Severity::error,
         "The container was started without the GPU's device nodes or, for NVIDIA, without the "
         "driver's libraries.",
-        "Start it with `--gpus all` (NVIDIA) or `--device /dev/kfd --device /dev/dri` (AMD)."},
+        "Start it with `--gpus all` (NVIDIA), `--device /dev/kfd --device /dev/dri` (AMD) or "
+        "`--device /dev/dri` (Intel)."},
        container_no_gpu},
       {{Code::device_permission, Severity::error,
         "This user cannot open the GPU's device nodes: because of their group and mode, or because "

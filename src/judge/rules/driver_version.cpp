@@ -174,7 +174,8 @@ Rules driver_version_rules() {
       {{Code::driver_too_old, Severity::error,
         "The NVIDIA driver is older than the build's major version of CUDA: 11 needs driver 450, "
         "12 needs 525 and 13 needs 580; on Windows, 452.39, 528.33 and 580. Within a major "
-        "version, a newer build runs on an older driver.",
+        "version, a newer build runs on an older driver. Or Intel's compute runtime does not list "
+        "the GPU.",
         "Upgrade the driver, or install a build for an older CUDA."},
        driver_too_old,
        Duty::required},

@@ -66,4 +66,13 @@ struct Rule {
 };
 using Rules = std::vector<Rule>;
 
+/// Answers in the place of a code's rule on one vendor's GPUs, or leaves it to that.
+struct VendorRule {
+  Vendor vendor;
+  Code code;
+  std::optional<Answer> (*ask)(const Case&);
+};
+
+using VendorRules = std::vector<VendorRule>;
+
 }  // namespace gpuwhy

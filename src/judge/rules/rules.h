@@ -17,6 +17,7 @@ Rules driver_version_rules();
 Rules gpu_code_rules();
 Rules image_rules();
 Rules installing_rules();
+Rules intel_rules();
 Rules job_rules();
 Rules kernel_driver_rules();
 Rules memory_rules();
@@ -38,6 +39,13 @@ inline constexpr std::array kRuleFamilies{
     kernel_driver_rules, missing_library_rules, nvidia_service_rules,    override_rules,
     platform_rules,      unreadable_rules,      unresolved_symbol_rules, visibility_rules,
     msvc_rules,          vulkan_rules,          application_rules,       memory_rules,
-    wrong_build_rules};
+    intel_rules,         wrong_build_rules};
+
+VendorRules intel_machine_rules();
+VendorRules intel_runtime_rules();
+VendorRules intel_software_rules();
+
+inline constexpr std::array kVendorRuleFamilies{intel_machine_rules, intel_runtime_rules,
+                                                intel_software_rules};
 
 }  // namespace gpuwhy

@@ -19,7 +19,7 @@ std::vector<NeededDevice> needed_devices(const Case& c) {
     return needed;
   }
   std::vector<NeededDevice> needed{{"/dev/dri/*render*", {"drm"}}};
-  if (!c.on_vulkan()) needed.push_back({"/dev/kfd", {"kfd"}});
+  if (c.on(Vendor::amd)) needed.push_back({"/dev/kfd", {"kfd"}});
   return needed;
 }
 

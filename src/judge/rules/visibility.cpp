@@ -74,13 +74,15 @@ Answer masked(const Case& c) {
 Rules visibility_rules() {
   return {
       {{Code::no_gpu, Severity::error,
-        "Work was meant for a GPU, and the machine has no NVIDIA or AMD GPU. It is a note where a "
+        "Work was meant for a GPU, and the machine has none that the software can use. It is a "
+        "note where a "
         "program only reported finding none.",
         "Run it where the GPU is, or on the CPU: `verify` takes `--device cpu`."},
        no_gpu},
       {{Code::visible_devices, Severity::error,
         "CUDA_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES leaves no GPU. An empty "
-        "value hides them all, and on AMD the first two count within what the third leaves.",
+        "value hides them all, and on AMD the first two count within what the third leaves. On "
+        "Intel, it is ZE_AFFINITY_MASK or ONEAPI_DEVICE_SELECTOR.",
         "Unset the variable, or give it an index that exists."},
        masked},
   };

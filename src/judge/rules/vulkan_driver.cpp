@@ -12,6 +12,7 @@ constexpr const char* kForGraphics =
     "Start the container with -e NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics.";
 
 std::string kernel_driver_of(const Case& c) {
+  if (c.gpu->vendor == Vendor::intel) return "i915";  // one driver serves xe too
   return c.gpu->kernel_driver.known() ? c.gpu->kernel_driver.value
                                       : std::string(info_of(c.gpu->vendor).kernel_module);
 }
@@ -42,7 +43,9 @@ Remedy install_vulkan(const Case& c) {
     return linux_steps(text, {{"sudo", "dnf", "install", "mesa-vulkan-drivers"}});
   if (system.is_like("arch"))
     return linux_steps(text, {{"sudo", "pacman", "-S",
-                               c.gpu->vendor == Vendor::amd ? "vulkan-radeon" : "vulkan-nouveau"}});
+                               c.gpu->vendor == Vendor::amd     ? "vulkan-radeon"
+                               : c.gpu->vendor == Vendor::intel ? "vulkan-intel"
+                                                                : "vulkan-nouveau"}});
   return linux_steps(text);
 }
 
@@ -73,6 +76,13 @@ std::string doubt_about(const Case& c, const VulkanDriver& driver) {
   const std::string& gfx = c.gpu->arch.value.gfx;
   if (Version(driver.api_version) < Version("1.2")) return "it does not offer Vulkan 1.2";
   if (served_by(driver) == "nvidia") return {};
+  if (const IntelFamily* family = intel_family(c.gpu->arch.value);
+      family && !family->vulkan.empty()) {
+    if (contains(driver.library, "hasvk") != family->is_before("9.0"))
+      return "it is for other GPUs";
+    return Version(driver.api_version) < Version(family->vulkan) ? "it may be older than the GPU"
+                                                                 : "";
+  }
   if (base_name(driver.library) != "libvulkan_radeon.so" || gfx.empty())
     return "which GPUs it knows cannot be read from it";
   return !matches("gfx1???", gfx) || has(driver.processors, gfx) ? "" : "it does not name " + gfx;
@@ -126,9 +136,11 @@ Answer vulkan_driver_missing(const Case& c) {
 
 Rules vulkan_rules() {
   return {{{Code::compute_runtime_missing, Severity::error,
-            "The software would use Vulkan, and no Vulkan driver for this GPU is found, or the one "
-            "that is found does not load. Mesa's llvmpipe does not count: it runs on the CPU.",
-            "Install Mesa's Vulkan drivers, or the graphics libraries of NVIDIA's driver."},
+            "No Vulkan, Level Zero or OpenCL driver for this GPU is found, whichever the software "
+            "would use, or the one that is found does not load. Mesa's llvmpipe does not count: it "
+            "runs on the CPU.",
+            "Install Mesa's Vulkan drivers, the graphics libraries of NVIDIA's driver, or Intel's "
+            "compute runtime."},
            vulkan_driver_missing,
            Duty::required}};
 }

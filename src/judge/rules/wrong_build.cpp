@@ -1,12 +1,25 @@
 // Whether the package has a back end for the GPU.
 #include "base/version.h"
+#include "catalog/releases.h"
 #include "judge/rules/rules.h"
 
 namespace gpuwhy {
 namespace {
 
-Remedy build_for(const Gpu& gpu) {
-  return replace_build(strf("Install the {} build.", title(backend_of(gpu.vendor))));
+/// Most software has a build for each usual vendor, and little has one for another.
+Remedy build_for(const Case& c, const Gpu& gpu) {
+  if (c.profile().framework == Framework::openvino)
+    return steps(gpu.vendor == Vendor::intel
+                     ? "Install its plug-in for GPUs, which its wheel on PyPI has."
+                     : "Run it on the CPU, or use other software for this GPU.");
+  if (info_of(gpu.vendor).usual)
+    return replace_build(strf("Install the {} build.", title(backend_of(gpu.vendor))));
+  if (const auto backend = published_backend(c.catalog, c.package.name, gpu.vendor))
+    return replace_build(strf("Install the {} build.", title(*backend)));
+  const std::string_view own = c.profile().for_intel;
+  return steps(own.empty() ? strf("gpuwhy knows no build of it for {} GPUs. Run it on the CPU.",
+                                  title(gpu.vendor))
+                           : strf("Install a build for {} GPUs. {}", title(gpu.vendor), own));
 }
 
 /// Where the catalog says how to get the package for CUDA.
@@ -24,10 +37,11 @@ Finding built_for_other(const Case& c, const Gpu& gpu) {
   Case other = c;
   other.gpu = &gpu;
   return {
-      .message = strf("{} is a {} build, for {} GPUs, and this GPU is {}'s", describe(c.package),
+      .message = strf("{} is {} {} build, for {} GPUs, and this GPU is {}'s", describe(c.package),
+                      vendor_of(c.backend.value) == Vendor::intel ? "an" : "a",
                       title(c.backend.value), title(vendor_of(c.backend.value)), title(gpu.vendor)),
       .evidence = {other.gpu_evidence(), c.backend_evidence()},
-      .remedy = build_for(gpu)};
+      .remedy = build_for(c, gpu)};
 }
 
 /// A ROCm build on a laptop with an NVIDIA card finds only the processor's own graphics.
@@ -57,8 +71,9 @@ Answer wrong_vendor(const Case& c) {
   if (c.backend_supposed() && c.package.backend.is(Backend::cpu)) return refuted();
   if (c.gpu_supposed) return unknown();
   if (c.backend_supposed())
-    return possibly({.evidence = {c.gpu_evidence()}, .remedy = build_for(*c.gpu)});
-  if (c.on_vulkan()) return refuted();
+    return possibly({.evidence = {c.gpu_evidence()}, .remedy = build_for(c, *c.gpu)});
+  // Nobody takes OpenVINO for a way to another vendor's card.
+  if (c.on_vulkan() || (c.serves_gpu() && c.backend.is(Backend::openvino))) return refuted();
   return c.on_own_vendor() ? overlooked_card(c) : holds(built_for_other(c, *c.gpu));
 }
 
@@ -69,7 +84,7 @@ Answer cpu_only_by_symptom(const Case& c) {
   const Fact<Backend>& own = c.package.backend;
   const bool is_its_message = !c.symptom->package.empty();
   Finding finding;
-  if (c.gpu && !c.gpu_supposed) finding.remedy = build_for(*c.gpu);
+  if (c.gpu && !c.gpu_supposed) finding.remedy = build_for(c, *c.gpu);
   if (!own.is(Backend::cpu)) {
     const bool stated = own.state == FactState::known && (is_its_message || c.has_files());
     return stated ? refuted() : possibly(std::move(finding));
@@ -92,7 +107,7 @@ Answer cpu_only(const Case& c) {
   if (!c.gpu || !c.package.parent.empty()) return inapplicable();
   if (c.backend.value != Backend::cpu || c.found_gpu()) return has_backend(c);
   if (!has(served_vendors(), c.gpu->vendor)) return unknown();
-  Remedy remedy = build_for(*c.gpu);
+  Remedy remedy = build_for(c, *c.gpu);
   if (c.build.os == Os::windows && !c.profile().publishing.gpu_on_windows)
     remedy = steps(
         "It has no GPU build for Windows. Install it in WSL2, where the one for Linux works.");
@@ -116,7 +131,7 @@ Answer provider_removed(const Case& c) {
 Rules wrong_build_rules() {
   return {
       {{Code::wrong_vendor_build, Severity::error,
-        "The package is built for one vendor's GPUs and the machine has the other's. A plain `pip "
+        "The package is built for one vendor's GPUs and the machine has another's. A plain `pip "
         "install torch` gives the CUDA build, whatever the card.",
         "Install the build for the card's vendor."},
        wrong_vendor,
@@ -124,7 +139,7 @@ Rules wrong_build_rules() {
       {{Code::cpu_only_build, Severity::error,
         "The package has no GPU backend. It is only a note if you did not name the package and "
         "another one in the environment does have a GPU backend.",
-        "Install its CUDA or ROCm build."},
+        "Install its CUDA, ROCm or XPU build."},
        cpu_only,
        Duty::required},
       {{Code::provider_removed, Severity::error,

@@ -39,7 +39,8 @@ void read_bitsandbytes(Survey& survey) {
   const Backend backend = torch->backend.value;
   const Version runtime(Version(torch->runtime_version.value).head(2));
   Importer importer(survey, package);
-  if (backend == Backend::cpu) return importer.finish();
+  // On Intel's GPUs it falls back on torch's own operations.
+  if (backend == Backend::cpu || backend == Backend::xpu) return importer.finish();
 
   const std::string prefix = "/libbitsandbytes_" + to_string(backend);
   const std::string suffix = survey.on_windows() ? ".dll" : ".so";

@@ -15,6 +15,7 @@ void read_jax(Survey& survey);
 void read_tensorflow(Survey& survey);
 void read_cupy(Survey& survey);
 void read_llama_cpp(Survey& survey);
+void read_openvino(Survey& survey);
 /// Those of data/software.tsv.
 void read_listed_packages(Survey& survey);
 /// Torch extensions, and any other distribution with GPU code. Runs last.

@@ -5,6 +5,7 @@
 #include "formats/ort_providers.h"
 #include "gather/software/backends.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/intel_backends.h"
 #include "gather/software/windows/windows.h"
 
 namespace gpuwhy {
@@ -20,7 +21,8 @@ struct GpuProvider {
 constexpr GpuProvider kProviders[] = {
     {"CUDAExecutionProvider", "onnxruntime_providers_cuda", Backend::cuda},
     {"ROCMExecutionProvider", "onnxruntime_providers_rocm", Backend::rocm},
-    {"MIGraphXExecutionProvider", "onnxruntime_providers_migraphx", Backend::rocm}};
+    {"MIGraphXExecutionProvider", "onnxruntime_providers_migraphx", Backend::rocm},
+    {"OpenVINOExecutionProvider", "onnxruntime_providers_openvino", Backend::openvino}};
 
 /// What onnxruntime.preload_dlls() loads from NVIDIA's wheels.
 Process after_preload_dlls(const Survey& survey, int cuda_major) {
@@ -55,6 +57,21 @@ void load_cuda_extras(Survey& survey, Importer& importer, const std::string& pro
                              .feature = "convolutions and the other operators that use cuDNN",
                              .caller = provider});
   importer.load_cudnn_parts();
+}
+
+/// The wheel for Linux has its own OpenVINO. That for Windows takes the openvino package's, whose
+/// folder users put on PATH.
+void load_openvino_provider(Survey& survey, Importer& importer, const std::string& provider,
+                            Package& package) {
+  const std::string folder = parent_of(provider);
+  if (survey.on_windows())
+    append(importer.process().dll_folders().added, survey.site.glob("openvino/libs"));
+  importer.load(path_join(folder, survey.format.library("onnxruntime_providers_shared")),
+                {.need = Need::gpu, .global = true});
+  if (!importer.load(provider, {.need = Need::gpu})) return;
+  const Mapped* core = importer.process().find(survey.format.library("openvino") + "*");
+  if (core && !open_openvino_plugin(survey, importer, survey.tree.tidy(parent_of(core->path))))
+    package.backend.set(Backend::cpu, parent_of(core->path) + ", which has no plug-in for GPUs");
 }
 
 /// The compiler leaves a second copy among its vector constants, which stops short or runs on into
@@ -92,7 +109,7 @@ void read_onnxruntime_providers(Survey& survey, Importer& importer, const std::s
     if (listed) package.backend.set(Backend::cpu, "the provider table of " + core);
     for (const std::string& name : package.providers)
       if (const std::string_view route = before(name, "ExecutionProvider");
-          one_of(route, {"WebGpu", "OpenVINO", "Dml", "CoreML", "NvTensorRTRTX"}))
+          one_of(route, {"WebGpu", "Dml", "CoreML", "NvTensorRTRTX"}))
         package.backend.set_unknown(unjudged_route(route == "WebGpu" ? "WebGPU"
                                                    : route == "Dml"  ? "DirectML"
                                                                      : route));
@@ -101,6 +118,8 @@ void read_onnxruntime_providers(Survey& survey, Importer& importer, const std::s
   const std::string path = path_join(folder, survey.format.library(provider->library));
   package.backend.set(provider->backend, listed ? "the provider table of " + core : path);
   add_library(survey, package, path, Role::primary);
+  if (provider->backend == Backend::openvino)
+    return load_openvino_provider(survey, importer, path, package);
   if (survey.on_windows()) return replay_onnxruntime_dlls(survey, package, importer, path);
 
   if (provider->backend == Backend::cuda &&
@@ -119,8 +138,8 @@ void read_onnxruntime(Survey& survey) {
   std::string folder = survey.site.module_folder("onnxruntime");
   // Removing one of two overlapping distributions takes the other's files with it.
   const Installed* installed = nullptr;
-  for (const char* name :
-       {"onnxruntime-gpu", "onnxruntime-rocm", "onnxruntime-migraphx", "onnxruntime"})
+  for (const char* name : {"onnxruntime-gpu", "onnxruntime-rocm", "onnxruntime-migraphx",
+                           "onnxruntime-openvino", "onnxruntime"})
     if (!installed) installed = survey.site.find(name);
   if (folder.empty() && installed && !installed->info.empty())
     folder = installed->folder + "/onnxruntime";

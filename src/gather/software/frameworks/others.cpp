@@ -33,7 +33,8 @@ bool is_carrier(const Installed& installed) {
   const std::string& name = installed.distribution.name;
   if (starts_with_any(name, {"rocm-sdk", "amd-torch", "triton", "pytorch-triton", "cuda-"}))
     return true;
-  return starts_with_any(name, {"nvidia-", "tensorrt-", "cutensor"}) &&
+  return starts_with_any(name, {"nvidia-", "tensorrt-", "cutensor", "intel-", "onemkl-", "oneccl",
+                                "impi-", "mkl"}) &&
          std::ranges::none_of(installed.files, [](const RecordEntry& file) {
            return contains(file.path, ".cpython-");
          });

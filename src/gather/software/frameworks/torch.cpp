@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "gather/software/backends.h"
 #include "gather/software/frameworks/frameworks.h"
+#include "gather/software/intel_backends.h"
 #include "gather/software/windows/windows.h"
 
 namespace gpuwhy {
@@ -94,7 +95,7 @@ void read_version_file(const Survey& survey, Package& package) {
   package.version = lookup(values, "__version__");
   package.backend.set(Backend::cpu, path);
   if (values.contains("xpu") || contains(package.version, "+xpu"))
-    package.backend.set_unknown(unjudged_route("XPU"));
+    package.backend.set(Backend::xpu, path);
   for (const auto& [key, backend] : {std::pair("cuda", Backend::cuda), {"hip", Backend::rocm}}) {
     if (!values.contains(key)) continue;
     package.backend.set(backend, path);
@@ -115,8 +116,9 @@ void replay_import(Survey& survey, const Package& package, Importer& importer) {
 }
 
 void add_gpu_library(Survey& survey, Importer& importer, Package& package) {
-  for (const auto& [stem, backend] :
-       {std::pair("libtorch_cuda", Backend::cuda), {"libtorch_hip", Backend::rocm}}) {
+  for (const auto& [stem, backend] : {std::pair("libtorch_cuda", Backend::cuda),
+                                      {"libtorch_hip", Backend::rocm},
+                                      {"libtorch_xpu", Backend::xpu}}) {
     const Mapped* mapped = importer.process().find(strf("{}.so*", stem));
     const std::string path = mapped ? mapped->path : strf("{}/lib/{}.so", package.path, stem);
     // A CPU wheel installed over a GPU one leaves the GPU library behind, unused.
@@ -125,6 +127,12 @@ void add_gpu_library(Survey& survey, Importer& importer, Package& package) {
       continue;
     add_library(survey, package, path, Role::primary);
     if (!package.backend.is(backend)) package.backend.set(backend, path);
+    if (backend == Backend::xpu) {
+      // A build with many targets keeps its kernels in parts.
+      for (const std::string& part : survey.tree.glob(parent_of(path), "libtorch_xpu_ops*.so"))
+        add_library(survey, package, part, Role::primary);
+      open_sycl_runtime(survey, importer);
+    }
     if (backend != Backend::cuda) continue;
     // Up to 1.13 the kernels were in a part of their own.
     add_library(survey, package, parent_of(path) + "/libtorch_cuda_cu.so", Role::primary);

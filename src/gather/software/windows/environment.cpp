@@ -99,7 +99,7 @@ Build read_windows_environment(const SurveyOptions& options, const Environment& 
                 options.uninstalled ? options.cpu : "x86_64");
   for (const auto read : {read_torch, read_torch_companions, read_bitsandbytes, read_onnxruntime,
                           read_ctranslate2, read_jax, read_tensorflow, read_cupy, read_llama_cpp,
-                          read_other_packages, read_rest_of_wheels})
+                          read_openvino, read_other_packages, read_rest_of_wheels})
     read(survey);
   survey.finish();
   return build;
