@@ -131,10 +131,11 @@ void show_drivers(Page& page, const Host& host) {
     page.field(std::exchange(label, ""), strf("{}: {}", to_string(access), prose_list(paths, 6)));
 }
 
-void show_runtime(Page& page, const Host& host, std::string_view label,
+void show_runtime(Page& page, const Host& host, std::string_view api,
                   const std::optional<ComputeRuntime>& runtime) {
   if (!runtime) return;
-  page.verbatim(label, "loader: " + (runtime->loader.empty() ? "not found" : runtime->loader));
+  page.verbatim(
+      "intel", strf("{} loader: {}", api, runtime->loader.empty() ? "not found" : runtime->loader));
   if (runtime->drivers.empty() && !is_windows(host)) page.field("", "no driver of Intel's");
   for (const ComputeDriver& driver : runtime->drivers) {
     Strings known;

@@ -15,6 +15,7 @@
 #include "formats/constants.h"
 #include "formats/flat_json.h"
 #include "formats/gpu_code.h"
+#include "formats/intel_devices.h"
 #include "formats/loader_cache.h"
 #include "formats/ort_providers.h"
 #include "gather/archive/container.h"
@@ -70,7 +71,7 @@ void judge_and_show(const std::vector<Build>& builds, const std::vector<Host>& h
 
 void use_builds(const std::vector<Build>& builds) {
   static const std::vector kHosts{describe_host(catalog(), "A100").value(),
-                                  describe_host(catalog(), "gfx1030").value()};
+                                  describe_host(catalog(), "gfx1030").value(), describe_host(catalog(), "A770").value()};
   judge_and_show(builds, kHosts);
   Page page(false);
   Inspection inspection{gpus_served(catalog(), builds), {Arch::nvidia(80)}};
@@ -85,7 +86,7 @@ void use_builds(const std::vector<Build>& builds) {
 void use_host(const Host& host) {
   static const std::vector kBuilds{
       build_of(catalog(), find_release(catalog(), "torch==2.10.0+cu128", "x86_64").value()),
-      build_of(catalog(), find_release(catalog(), "torch==2.10.0+rocm7.1", "x86_64").value())};
+      build_of(catalog(), find_release(catalog(), "torch==2.10.0+rocm7.1", "x86_64").value()), build_of(catalog(), find_release(catalog(), "torch==2.10.0+xpu", "x86_64").value())};
   judge_and_show(kBuilds, {host});
   Page page(false);
   show_host(page, host);
@@ -100,6 +101,7 @@ void elf(const std::string& data) {
   if (!headers) return;
   (void)find_strings(*file, "lib");
   (void)read_ort_providers(*headers);
+  (void)read_intel_devices(*headers);
   const auto dynamic = read_dynamic(*headers);
   if (!dynamic) return;
   (void)read_symbol_uses(*headers, *dynamic);

@@ -47,6 +47,8 @@ FROM_PYPI = {
     "tensorflow": ((3, 10), "tensorflow[and-cuda]==2.22.0"),
     "alibuild": ((3, 9), "alibuild"),
     "gguf": ((3, 10), "gguf"),
+    "openvino": ((3, 11), "openvino==2026.5.1"),
+    "ort-openvino": ((3, 11), "onnxruntime-openvino==1.24.1"),
     "ort-by-pip": ((3, 11), "onnxruntime-gpu[cuda,cudnn]==1.26.0"),
 }
 FROM_CONDA = {
@@ -61,6 +63,7 @@ FROM_CONDA = {
     "ollama-0.24-cpu": "ollama=0.24.0=cpu*",
     "cuobjdump": "cuda-cuobjdump>=13",  # 12 drops the suffix of sm_90a in what 13 compiled
     "powershell": "powershell",
+    "intel-loaders": "level-zero=1.33.1 ocl-icd ocl-icd-system",
     "cuda-stubs": "cuda-driver-dev cuda-nvml-dev",
     "cuobjdump-12": "cuda-cuobjdump=12.1",
     "python-3.11": "python=3.11",
@@ -71,9 +74,16 @@ FROM_CONDA = {
     "nvjitlink": "libnvjitlink=13.0 cuda-nvcc-tools=13.0",
     "conda-nvcc": "cuda-nvcc cuda-cudart-dev cuda-version=12.9",
 }
-WHEELS = {"torch-wheel": "torch==2.10.0", "torchvision-wheel": "torchvision==0.25.0"}
+WHEELS = {
+    "torch-wheel": "torch==2.10.0",
+    "torchvision-wheel": "torchvision==0.25.0",
+    "xpu-kernels-wheel": "vllm-xpu-kernels==0.1.16.2",
+    "mkl-dft-wheel": "onemkl-sycl-dft==2026.2.0",
+}
 FROM_DEBIAN = {
     "rocsparse": "librocsparse0",
+    "intel-runtime": "intel-opencl-icd libigc1 libigdfcl1 libigdgmm12 libopencl-clang14 "
+    "libllvmspirvlib14 libllvm14 libclang-cpp14 ocl-icd-libopencl1 libze1 clinfo",
     "debian-hip": "hipcc libamdhip64-dev libamdhip64-5 rocm-device-libs clang-15",
 }
 

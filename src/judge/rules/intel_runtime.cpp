@@ -205,11 +205,12 @@ Answer state_of_runtime(const Case& c) {
         "Try it with your own workload, or install Level Zero: libze-intel-gpu1 and libze1 on "
         "Ubuntu.");
   if (!driver) return holds(without_intel_driver(named, *runtime));
-  return holds({.code = Code::compute_runtime_missing,
-                .message = strf("Intel's {} driver is installed, but {} is not", api_of(c),
-                                wants_opencl(c) ? "libOpenCL.so.1" : "libze_loader.so.1"),
-                .evidence = {{"the driver is " + driver->library, driver->library}},
-                .remedy = install_loader(c)});
+  return holds(
+      {.code = Code::compute_runtime_missing,
+       .message = strf("Intel's {} driver is installed, but {} is missing or does not load",
+                       api_of(c), wants_opencl(c) ? "libOpenCL.so.1" : "libze_loader.so.1"),
+       .evidence = {{"the driver is " + driver->library, driver->library}},
+       .remedy = install_loader(c)});
 }
 
 template <Code kCause>

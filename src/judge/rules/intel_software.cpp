@@ -5,11 +5,15 @@
 namespace gpuwhy {
 namespace {
 
+bool is_unsupported(const Case& c) {
+  const IntelFamily* family = intel_family(c.gpu->arch.value);
+  return family && family->is_before(c.profile().oldest_intel);
+}
+
 std::optional<Answer> no_code_for_intel(const Case& c) {
   if (!c.on(Vendor::intel) || !c.package.backend.is(c.backend.value)) return std::nullopt;
   if (c.backend.is(Backend::openvino)) return c.has_files() ? refuted() : assumed();
-  const IntelFamily* family = intel_family(c.gpu->arch.value);
-  if (family && family->is_before(c.profile().oldest_intel))
+  if (is_unsupported(c))
     return holds(
         {.severity = Severity::warning,
          .message =
@@ -30,6 +34,7 @@ std::optional<Answer> compiled_for_intel(const Case& c) {
   if (!c.on(Vendor::intel) || !c.arch() || !has_judgeable_code(c) ||
       c.coverage().kind != Coverage::Kind::jit)
     return std::nullopt;
+  if (is_unsupported(c)) return inapplicable();
   // One that has nothing but SPIR-V is meant to be compiled so.
   if (common_archs(baseline(c.package.libraries, Vendor::intel), CodeKind::native).empty())
     return refuted();
