@@ -49,6 +49,7 @@ FROM_PYPI = {
     "gguf": ((3, 10), "gguf"),
     "openvino": ((3, 11), "openvino==2026.5.1"),
     "ort-openvino": ((3, 11), "onnxruntime-openvino==1.24.1"),
+    "poetry": ((3, 10), "poetry>=2.1 pip>=25.1"),
     "ort-by-pip": ((3, 11), "onnxruntime-gpu[cuda,cudnn]==1.26.0"),
 }
 FROM_CONDA = {
@@ -64,6 +65,8 @@ FROM_CONDA = {
     "cuobjdump": "cuda-cuobjdump>=13",  # 12 drops the suffix of sm_90a in what 13 compiled
     "powershell": "powershell",
     "intel-loaders": "level-zero=1.33.1 ocl-icd ocl-icd-system",
+    "docker-compose": "docker-compose",
+    "apptainer": "apptainer",
     "cuda-stubs": "cuda-driver-dev cuda-nvml-dev",
     "cuobjdump-12": "cuda-cuobjdump=12.1",
     "python-3.11": "python=3.11",
