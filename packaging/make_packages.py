@@ -33,7 +33,7 @@ Priority: optional
 Description: tells whether ML software will use a GPU, why not, and the fix
  gpuwhy reads the GPU code, build settings and link tables inside PyTorch,
  ONNX Runtime, JAX and their kin, and the machine's own system files, for
- NVIDIA and AMD. It does not import or run what it checks.
+ NVIDIA, AMD and Intel. It does not import or run what it checks.
 """
 LINTIAN_OVERRIDES = """\
 # One package serves every release of Debian and Ubuntu, and machines whose libraries are broken.

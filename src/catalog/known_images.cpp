@@ -38,6 +38,19 @@ bool speaks_for(const Catalog& catalog, const KnownImage& row, const Host& host)
   });
 }
 
+/// One tag may have a further back end for Intel's GPUs. Vulkan passes over the integrated ones.
+const KnownImage* row_for_machine(const Catalog& catalog, const ImageName& name,
+                                  const KnownImage& first, const Host* host) {
+  const Gpu* main = host ? main_gpu(*host) : nullptr;
+  if (!host || !host->has_gpu(Vendor::intel) || (main && main->vendor != Vendor::intel))
+    return &first;
+  const KnownImage* second = image_row(catalog, name, [&](const KnownImage& one) {
+    return one.mark == first.mark && serves(one.backend, Vendor::intel) &&
+           (main || one.backend != Backend::vulkan);
+  });
+  return second ? second : &first;
+}
+
 }  // namespace
 
 ImageName::ImageName(std::string_view reference) {
@@ -65,12 +78,15 @@ std::optional<Package> package_of_image(const Catalog& catalog, const std::strin
     package.backend.set_unknown("gpuwhy does not know the tag " + name.tag);
     return package;
   }
+  row = row_for_machine(catalog, name, *row, host);
   const std::string source = "the tag of " + reference;
   package.backend.set(row->backend, source, FactState::implied);
   if (row->backend == Backend::cpu) return package;
   if (!row->runtime.empty()) package.runtime_version.set(row->runtime, source, FactState::implied);
   package.demands.oldest_driver = host && host->nvidia.module.version.known() ? 0 : row->driver;
   if (!row->also.empty()) conditions.push_back(row->also);
+  // What decides there is the image's runtime, which a tag does not show.
+  if (serves(row->backend, Vendor::intel)) return package;
   Library& library = package.libraries.emplace_back(Library{.path = source});
   std::vector<CodeEntry> code;
   for (const Arch& arch :

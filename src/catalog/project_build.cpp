@@ -22,6 +22,7 @@ Fact<std::string> python_of(const Project& project) {
 /// "12.6" of "cu126", and "7.1" of "rocm7.1".
 void adopt_variant(const std::string& variant, const Source& source, Package& package) {
   if (variant == "cpu") package.backend.set(Backend::cpu, source, FactState::implied);
+  if (variant == "xpu") package.backend.set(Backend::xpu, source, FactState::implied);
   if (variant.starts_with("rocm")) package.backend.set(Backend::rocm, source, FactState::implied);
   if (!matches("cu[0-9][0-9]*", variant)) return;
   package.backend.set(Backend::cuda, source, FactState::implied);

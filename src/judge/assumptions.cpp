@@ -113,7 +113,8 @@ Strings conditions_for(const Build& build, const Host& host, std::span<const Che
   const auto is_wanted = [&](Vendor vendor) {
     if (info_of(vendor).usual) return host.has_gpu(vendor);
     return std::ranges::any_of(results, [&](const CheckResult& result) {
-      return result.counted && result.gpu && host.gpus[static_cast<size_t>(*result.gpu)].vendor == vendor;
+      return result.counted && result.gpu &&
+             host.gpus[static_cast<size_t>(*result.gpu)].vendor == vendor;
     });
   };
   for (const Vendor vendor : served_vendors())

@@ -5,6 +5,7 @@ import json
 import pytest
 from support.applications import llama, ollama, program
 from support.gpuwhy import STORED, check, codes, document, fix_of, run, stages
+from support.images import layer, oci, system_root
 from support.intel import (
     A770,
     B580,
@@ -406,3 +407,38 @@ def test_plans_for_real_machines(pc):
     assert variant() == "xpu"
     pc.amd(RX_6800)
     assert variant().startswith("rocm")
+
+
+def service(tmp_path, image, devices="[/dev/dri]"):
+    text = f"services:\n  app:\n    image: {image}\n    devices: {devices}\n"
+    return write(tmp_path / "compose.yaml", text)
+
+
+@pytest.mark.parametrize(
+    ("image", "backend"),
+    [
+        ("ghcr.io/immich-app/immich-machine-learning:release-openvino", "openvino"),
+        ("ghcr.io/blakeblackshear/frigate:stable", "openvino"),
+        ("ghcr.io/ggml-org/llama.cpp:server-intel", "xpu"),
+        ("ollama/ollama", "vulkan"),
+    ],
+)
+def test_a_tag_does_not_show_the_images_runtime(pc, tmp_path, image, backend):
+    report = pc.intel(A770).runtime(A770).check(service(tmp_path, image))
+    assert (outcome(report), report["results"][0]["backend"]) == (("unknown", []), backend)
+    assert outcome(pc.check(service(tmp_path, image, "[]"))) == fails("container-no-gpu")
+
+
+def test_immich_is_sent_to_its_openvino_image(pc, tmp_path):
+    path = service(tmp_path, "ghcr.io/immich-app/immich-machine-learning:release")
+    assert "release-openvino" in str(fix_of(pc.intel(A770).check(path), "cpu-only-build"))
+
+
+@pytest.mark.parametrize("has_runtime", [True, False])
+def test_an_image_has_its_own_runtime(pc, tmp_path, has_runtime):
+    inside = IntelMachine(system_root(tmp_path / "inside"))
+    (inside if has_runtime else pc).runtime(N100)
+    add_openvino(Environment(inside.root / "opt/venv"))
+    image = oci(tmp_path / "layout", [layer(folder=inside.root)], ["PATH=/opt/venv/bin"])
+    report = pc.intel(N100).check(image)
+    assert outcome(report) == (RUNS if has_runtime else fails("compute-runtime-missing"))

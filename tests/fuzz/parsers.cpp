@@ -72,7 +72,8 @@ void judge_and_show(const std::vector<Build>& builds, const std::vector<Host>& h
 
 void use_builds(const std::vector<Build>& builds) {
   static const std::vector kHosts{describe_host(catalog(), "A100").value(),
-                                  describe_host(catalog(), "gfx1030").value(), describe_host(catalog(), "A770").value()};
+                                  describe_host(catalog(), "gfx1030").value(),
+                                  describe_host(catalog(), "A770").value()};
   judge_and_show(builds, kHosts);
   Page page(false);
   Inspection inspection{gpus_served(catalog(), builds), {Arch::nvidia(80)}};
@@ -87,7 +88,8 @@ void use_builds(const std::vector<Build>& builds) {
 void use_host(const Host& host) {
   static const std::vector kBuilds{
       build_of(catalog(), find_release(catalog(), "torch==2.10.0+cu128", "x86_64").value()),
-      build_of(catalog(), find_release(catalog(), "torch==2.10.0+rocm7.1", "x86_64").value()), build_of(catalog(), find_release(catalog(), "torch==2.10.0+xpu", "x86_64").value())};
+      build_of(catalog(), find_release(catalog(), "torch==2.10.0+rocm7.1", "x86_64").value()),
+      build_of(catalog(), find_release(catalog(), "torch==2.10.0+xpu", "x86_64").value())};
   judge_and_show(kBuilds, {host});
   Page page(false);
   show_host(page, host);

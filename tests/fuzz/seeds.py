@@ -13,6 +13,7 @@ from pathlib import Path
 from support.compose import PROJECTS
 from support.gpuwhy import ROOT, run
 from support.images import configuration, layer, member, zipped
+from support.intel import SPIRV, archive, compute_driver, sycl_library, zstd_stored
 from support.machines import MI300X, RAPHAEL, RTX_4090, RX_6700, Machine
 from support.models import gguf_header, plain_model
 from support.pe import image
@@ -48,6 +49,9 @@ def elf_files(scratch):
         script = write(scratch / "versions", "V1 { global: *; };")
         flags = [*SMALL_ELF, f"-Wl,--hash-style={style},--version-script={script}", "-lc"]
         yield library(scratch / f"lib{index}.so", code, source=SOURCE, needs=flags).read_bytes()
+    images = SPIRV, archive("64.12.55.8", "generic_ir"), zstd_stored(archive("64.bmg"))
+    yield sycl_library(scratch / "libsycl.so", *images, needs=SMALL_ELF).read_bytes()
+    yield compute_driver(scratch / "libigdrcl.so", [], options=SMALL_ELF).read_bytes()
 
 
 def gpu_code():

@@ -260,9 +260,9 @@ std::string where_to_get(const Origin& origin) {
   const Package& package = *origin.packages[0];
   const Profile& profile = profile_of(package.framework);
   const bool is_nvidia = origin.host->has_gpu(Vendor::nvidia);
-  if (vendor_of(package.backend.value) == Vendor::intel && !is_nvidia &&
-      !origin.host->has_gpu(Vendor::amd))
-    return "If the project publishes none, it has to be compiled.";
+  if (const Gpu* main = main_gpu(*origin.host); !main || main->vendor == Vendor::intel)
+    return profile.for_intel.empty() ? "If the project publishes none, it has to be compiled."
+                                     : std::string(profile.for_intel);
   if (origin.build->os == Os::windows && profile.is_native)
     return "Look for one among its own releases for Windows.";
   std::string words(is_nvidia ? profile.for_cuda : profile.for_rocm);

@@ -81,13 +81,15 @@ std::optional<Fix> other_image(const Catalog& catalog, const Build& build, const
   });
   Strings conditions;
   const auto own = package_of_image(catalog, project.image, nullptr, conditions);
-  const auto gpu = std::ranges::max_element(host.gpus, {}, [](const Gpu& one) {
-    return std::pair(has(served_vendors(), one.vendor), is_card(one));
-  });
-  if (!own || own->name != package.name || is_pinned_later || gpu == host.gpus.end())
-    return std::nullopt;
-  const Backend backend = backend_of(gpu->vendor);
-  const std::string image = image_for(catalog, project.image, project.image_written, backend);
+  const Gpu* gpu = main_gpu(host);
+  if (!own || own->name != package.name || is_pinned_later || !gpu) return std::nullopt;
+  Backend backend = backend_of(gpu->vendor);
+  std::string image = image_for(catalog, project.image, project.image_written, backend);
+  for (const Backend other : {Backend::openvino, Backend::vulkan}) {
+    if (!image.empty() || gpu->vendor != Vendor::intel) break;
+    image = image_for(catalog, project.image, project.image_written, other);
+    if (!image.empty()) backend = other;
+  }
   const FileLine& line = project.image_line;
   Fix fix{strf("Use an image for {}{}.", title(backend),
                package.backend.is(backend)

@@ -174,7 +174,10 @@ Answer state_of_runtime(const Case& c) {
   const ComputeRuntime* runtime = runtime_for(c, wants_opencl(c));
   if (c.host.described && !c.build.image) return assumed();
   if (is_windows(c.host)) return runtime_on_windows(c, runtime);
-  if (!runtime && c.build.image) return unknown();
+  if (!runtime && c.build.image)
+    return lacking("whether the image has a runtime of Intel's that knows this GPU is unknown",
+                   {c.backend_evidence()},
+                   "Save the image with 'docker save', and run gpuwhy on that.");
   if (!runtime)
     return lacking(
         strf("the machine's {} drivers were not read", api_of(c)), {c.backend_evidence()},

@@ -22,8 +22,8 @@ std::optional<Answer> no_code_for_intel(const Case& c) {
          .evidence = {c.gpu_evidence()},
          .remedy = steps("Try your own workload. OpenVINO supports this GPU."),
          .leaves_unknown = true});
-  // A DLL's SYCL images are not read.
-  if (c.build.os == Os::windows && c.has_files()) return assumed();
+  // A DLL's SYCL images are not read, and a tag lists none.
+  if (c.has_files() ? c.build.os == Os::windows : c.package.libraries.empty()) return assumed();
   const std::vector<LibraryGroup> groups = baseline(c.package.libraries, Vendor::intel);
   if (!c.arch() && is_fully_read(c.package) && !common_archs(groups, CodeKind::spirv).empty())
     return refuted();

@@ -17,10 +17,11 @@ Remedy build_for(const Case& c, const Gpu& gpu) {
     return replace_build(strf("Install the {} build.", title(backend_of(gpu.vendor))));
   if (const auto backend = published_backend(c.catalog, c.package.name, gpu.vendor))
     return replace_build(strf("Install the {} build.", title(*backend)));
-  const std::string_view own = c.profile().for_intel;
-  return steps(own.empty() ? strf("gpuwhy knows no build of it for {} GPUs. Run it on the CPU.",
-                                  title(gpu.vendor))
-                           : strf("Install a build for {} GPUs. {}", title(gpu.vendor), own));
+  const bool is_an_image = c.build.project && c.package.path == c.build.project->image;
+  if (is_an_image || !c.profile().for_intel.empty())
+    return replace_build(strf("Install a build for {} GPUs.", title(gpu.vendor)));
+  return steps(
+      strf("gpuwhy knows no build of it for {} GPUs. Run it on the CPU.", title(gpu.vendor)));
 }
 
 /// Where the catalog says how to get the package for CUDA.
