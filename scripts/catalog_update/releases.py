@@ -24,6 +24,7 @@ from .table import Row, Table
 
 # Their one wheel has CUDA code only on x86-64.
 CPU_ONLY_ON_AARCH64 = ("tensorflow", "ctranslate2")
+WITHOUT_GPU_CODE = ("cpu", "openvino")
 # What a build needs when its extras cannot bring NVIDIA's wheels.
 WITHOUT_EXTRAS = {
     "onnxruntime": "CUDA {major} and cuDNN 9 on {path}",
@@ -213,7 +214,7 @@ def draft(siblings: list[Build], version: Version, platform: str) -> Build | Non
         row.update(variant=f"cu{runtime.replace('.', '')}" if cuda else "cpu", runtime=runtime)
     elif cuda and row["variant"].startswith("cu") and row["variant"] != f"cu{cuda.major}":
         row.update(variant=f"cu{cuda.major}", runtime=str(cuda.major))
-    if row["variant"] == "cpu":
+    if row["variant"] in WITHOUT_GPU_CODE:
         row.update(basis="read", source=LISTED)
     return build
 
@@ -246,7 +247,7 @@ def measure_some(builds: list[Build], budget: float, binary: Path) -> None:
     """First each line's newest, then whichever is most releases away from one with known code."""
     lines: dict[tuple[str, str, str], list[Build]] = {}
     for build in sorted(builds, key=lambda build: build.version, reverse=True):
-        if build.row["variant"] != "cpu":
+        if build.row["variant"] not in WITHOUT_GPU_CODE:
             lines.setdefault(build.line, []).append(build)
 
     def urgency(build: Build) -> tuple[bool, int, bool, int]:

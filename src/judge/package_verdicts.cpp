@@ -168,6 +168,24 @@ PackageVerdict on_top_of(const PackageVerdict& parent, const Package& package,
   return result;
 }
 
+/// They are a GPU to only some packages. Beside the others, one that also serves CPUs decides if it
+/// works on them, and is no error if it does not.
+void weigh_integrated_graphics(Verdicts& verdicts) {
+  const auto is_idle = [](const PackageVerdict& one) {
+    return one.counted && one.verdict() == Verdict::no_gpu;
+  };
+  if (std::ranges::none_of(verdicts, is_idle)) return;
+  bool is_used = false;
+  for (PackageVerdict& one : verdicts) {
+    if (one.gpu && one.package->also_for_cpu && one.package->parent.empty() &&
+        one.verdict() != Verdict::runs)
+      set_aside(one, Severity::warning);
+    is_used = is_used || (one.counted && one.gpu);
+  }
+  for (PackageVerdict& one : verdicts)
+    if (is_used && is_idle(one)) one.counted = false;
+}
+
 /// As it was judged, if it has been.
 const Package* parent_of(const Package& package, const Build& build, const Verdicts& earlier) {
   if (package.parent.empty()) return nullptr;
@@ -252,13 +270,7 @@ Verdicts judge_packages(const Catalog& catalog, const Build& build, const Host& 
     if (options.all_count || !is_there_for_the_cpu(package, build, host))
       judge.add(package, variants);
   Verdicts verdicts = judge.take();
-  // Integrated graphics that one package uses are no GPU to the others.
-  const auto is_on_gpu = [](const PackageVerdict& verdict) {
-    return verdict.counted && verdict.gpu;
-  };
-  if (!options.all_count && !main_gpu(host) && std::ranges::any_of(verdicts, is_on_gpu))
-    for (PackageVerdict& verdict : verdicts)
-      if (verdict.verdict() == Verdict::no_gpu) verdict.counted = false;
+  if (!options.all_count && !main_gpu(host)) weigh_integrated_graphics(verdicts);
   return verdicts;
 }
 

@@ -72,7 +72,14 @@ void show_plans(Page& page, const PlanReport& report, bool applying) {
   append(errors, warnings);
   show_findings(page, errors);
   if (applying || has_error(errors)) return;
-  page.line(strf("Then 'gpuwhy verify' tries it on the GPU.{}",
+  const bool for_intel = std::ranges::any_of(report.plans, [](const Plan& plan) {
+    return std::ranges::any_of(plan.packages, [](const PlannedPackage& package) {
+      return vendor_of(package.backend.value_or(Backend::cpu)) == Vendor::intel;
+    });
+  });
+  page.line(strf("Then {}.{}",
+                 for_intel ? "'gpuwhy check' looks for Intel's compute runtime, which it needs too"
+                           : "'gpuwhy verify' tries it on the GPU",
                  page.verbose() ? "" : " -v says why these builds."),
             Tone::faint);
 }

@@ -442,3 +442,25 @@ def test_an_image_has_its_own_runtime(pc, tmp_path, has_runtime):
     image = oci(tmp_path / "layout", [layer(folder=inside.root)], ["PATH=/opt/venv/bin"])
     report = pc.intel(N100).check(image)
     assert outcome(report) == (RUNS if has_runtime else fails("compute-runtime-missing"))
+
+
+def test_openvino_without_a_runtime_does_not_fail_a_laptop(pc, env):
+    assert outcome(pc.intel(N100).check(add_openvino(env))) == fails("compute-runtime-missing")
+    env.add_torch()
+    assert outcome(pc.check(env.path)) == ("no-gpu", ["compute-runtime-missing"])
+
+
+@pytest.mark.parametrize(
+    ("loader", "problem", "expected"),
+    [
+        ("C:/Windows/System32/ze_loader.dll", 0, RUNS),
+        (None, 0, fails("compute-runtime-missing")),
+        (None, 22, fails("driver-not-loaded")),
+    ],
+)
+def test_windows(pc, loader, problem, expected):
+    snapshot = pc.intel(A770).host() | {"os": "windows", "device_nodes": []}
+    snapshot["system"].update(distribution="windows", kernel="10.0.26100")
+    snapshot["gpus"][0].update(kernel_driver="igfxn", problem=problem, render_minor=None)
+    snapshot["drivers"]["intel"]["level_zero"]["loader"] = loader
+    assert outcome(check(XPU, "--host", pc.save(snapshot))) == expected

@@ -81,6 +81,8 @@ def test_the_table_is_what_the_driver_itself_goes_by(pc, tmp_path):
     runtimes = with_debians_runtime(pc.intel(A770)).host()["drivers"]["intel"]
     (level_zero,), (opencl,) = (runtimes[api]["drivers"] for api in ("level_zero", "opencl"))
     assert level_zero["devices"] == opencl["devices"]
+    assert runtimes["opencl"]["loader"] == f"/{LIB}/libOpenCL.so.1"
+    assert runtimes["level_zero"]["loader"] == f"/{LIB}/libze_loader.so.1"
     assert level_zero["version"] == opencl["version"] == "22.43.24595"
     tool(*CC, "-shared", "-fPIC", "-o", tmp_path / "i915.so", ROOT / "tests/support/i915.c")
     packages = real("intel-runtime")

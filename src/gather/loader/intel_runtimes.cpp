@@ -42,7 +42,7 @@ void add_compute_driver(const Tree& tree, Process process, ComputeDriver driver,
                         ComputeRuntime& runtime) {
   if (runtime.drivers.size() == kMostComputeDrivers) return;
   const Attempt attempt = process.dlopen(driver.library, {.lazy = true, .caller = runtime.loader});
-  const std::string path = attempt.loads.empty() ? "" : attempt.loads[0].winner;
+  const std::string path = attempt.winner_for(driver.library);
   if (path.empty() && driver.named_by.empty()) return;
   if (!path.empty()) {
     driver.library = tree.tidy(path);
@@ -56,7 +56,7 @@ void add_compute_driver(const Tree& tree, Process process, ComputeDriver driver,
 
 ComputeRuntime with_loader(Process& process, const char* name, const std::string& caller) {
   const Attempt attempt = process.dlopen(name, {.lazy = true, .caller = caller});
-  return {attempt.succeeded() && !attempt.loads.empty() ? attempt.loads[0].winner : ""};
+  return {attempt.succeeded() ? attempt.winner_for(name) : ""};
 }
 
 /// ocl-icd and Khronos' loader differ in their variables, and each build has its own folder.

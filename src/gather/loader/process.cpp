@@ -5,6 +5,11 @@
 
 namespace gpuwhy {
 
+std::string Attempt::winner_for(std::string_view name) const {
+  const auto load = std::ranges::find(loads, name, &Load::soname);
+  return load == loads.end() ? "" : load->winner;
+}
+
 const Load* Attempt::first_failure() const {
   const auto found = std::ranges::find_if(
       loads, [](const Load& load) { return load.failed() && load.need == Need::import; });

@@ -35,6 +35,8 @@ struct Attempt {
 
   bool succeeded() const { return first_failure() == nullptr; }
   const Load* first_failure() const;
+  /// The file that a request led to; empty if none. With no program, the C library comes before it.
+  std::string winner_for(std::string_view name) const;
 };
 
 struct Mapped {

@@ -70,7 +70,7 @@ void try_driver(const Tree& tree, Process process, const Mapped* loader, VulkanD
             : strf("{} cannot be loaded",
                    base_name(failure->soname.empty() ? failure->requester : failure->soname));
   } else if (base_name(driver.library) == "libvulkan_radeon.so") {
-    for (const std::string& text : strings_in(tree, attempt.loads[0].winner, "gfx1"))
+    for (const std::string& text : strings_in(tree, attempt.winner_for(driver.library), "gfx1"))
       if (parse_arch(text)) add_once(driver.processors, text);
   }
 }

@@ -213,16 +213,18 @@ Finding no_plan(const Catalog& catalog, const Request& request, const Machine& m
       catalog.system == Os::windows)
     options.emplace_back("plan it inside WSL2, as it has no GPU build for Windows");
   if (options.empty()) {
-    options.push_back(
-        strf("compile it for this GPU{}",
-             profile_named(request.package).publishing.configurable
-                 ? strf(", with the settings from 'gpuwhy configure {}'", request.package)
-                 : ""));
+    if (info_of(vendor_of(machine.backend)).usual)
+      options.push_back(
+          strf("compile it for this GPU{}",
+               profile_named(request.package).publishing.configurable
+                   ? strf(", with the settings from 'gpuwhy configure {}'", request.package)
+                   : ""));
     const Assessments on_cpu = candidates_for(catalog, loose, machine, Backend::cpu);
     if (const auto build = std::ranges::find_if(on_cpu, installable); build != on_cpu.end())
       options.push_back(strf("use the CPU, with 'gpuwhy plan {}=={}+cpu'", request.package,
                              build->release->version));
   }
+  if (options.empty()) options.emplace_back("use the CPU");
   finding.remedy = steps("The smallest change: " + join(options, "; or ") + ".");
   return finding;
 }
