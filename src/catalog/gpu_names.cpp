@@ -103,7 +103,8 @@ void imply_arch(const Catalog& catalog, Gpu& gpu) {
 
 /// A virtual machine gives the processor's graphics another address, so the family decides.
 void complete_intel_gpu(const Catalog& catalog, Gpu& gpu) {
-  if (const IntelFamily* family = intel_family(gpu.arch.value))
+  if (const IntelFamily* family = intel_family(gpu.arch.value);
+      family && !gpu.integrated.is(family->integrated))
     gpu.integrated.set(family->integrated, "the catalog, by architecture", FactState::implied);
   else if (!gpu.pci.empty())
     gpu.integrated.fill(contains(":" + gpu.pci, ":00:02."), "its PCI address");

@@ -87,8 +87,8 @@ std::string product_in(std::string text) {
 /// Any further word, such as "laptop", may mean another size.
 std::vector<uint64_t> memory_of(const Catalog& catalog, const std::string& text) {
   const auto squashed = [](std::string name) {
-    RE2::GlobalReplace(
-        &name, R"(nvidia|geforce|tesla|amd|radeon|instinct|intel|arc|[rg]tx|rx|[^a-z0-9])", "");
+    RE2::GlobalReplace(&name, R"(nvidia|geforce|tesla|amd|radeon|instinct|[rg]tx|rx|[^a-z0-9])",
+                       "");
     RE2::Replace(&name, "s$", "super");
     return name;
   };

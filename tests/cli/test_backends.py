@@ -85,13 +85,15 @@ def test_a_library_is_cpu_only_unless_it_may_open_a_back_end(tmp_path, source, b
     assert outcome(library(tmp_path / "lib/libengine.so", source=source), "A100") == expected
 
 
-@pytest.mark.parametrize(("variant", "verdict"), [("cpu", "fails"), ("xpu", "unknown")])
-def test_a_torch_for_another_kind_of_gpu_is_not_cpu_only(env, variant, verdict):
+@pytest.mark.parametrize(
+    ("variant", "code"), [("cpu", "cpu-only-build"), ("xpu", "wrong-vendor-build")]
+)
+def test_a_torch_for_another_kind_of_gpu_is_not_cpu_only(env, variant, code):
     env.add_torch(f"2.10.0+{variant}")
     if variant == "xpu":
         library(env.site / "torch/lib/libtorch_xpu.so")
     report = check(env.path, "--gpu", "A100")
-    assert (report["verdict"], "cpu-only-build" in codes(report)) == (verdict, variant == "cpu")
+    assert codes(report) == [code]
 
 
 def test_a_windows_install_is_not_cpu_only(env):

@@ -100,10 +100,10 @@ def test_amd(machine):
     assert pick(integrated, "arch", "integrated", "uuid") == ("gfx1036", True, None)
 
 
-def test_intel_is_listed_but_not_judged(machine):
+def test_intels_graphics_are_listed(machine):
     machine.pci("0000:00:02.0", 0x8086, 0x46A6, driver="i915")
-    assert [pick(gpu, "vendor", "judged") for gpu in machine.host()["gpus"]] == [("intel", False)]
-    assert "cannot check" in run("host", machine.root).stdout
+    assert [pick(gpu, "arch", "integrated") for gpu in machine.host()["gpus"]] == [("adl-p", True)]
+    assert "no driver of Intel's" in run("host", machine.root).stdout
     assert machine.check(CUDA)["verdict"] == "no-gpu"
 
 

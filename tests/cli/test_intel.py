@@ -464,3 +464,10 @@ def test_windows(pc, loader, problem, expected):
     snapshot["gpus"][0].update(kernel_driver="igfxn", problem=problem, render_minor=None)
     snapshot["drivers"]["intel"]["level_zero"]["loader"] = loader
     assert outcome(check(XPU, "--host", pc.save(snapshot))) == expected
+
+
+def test_an_arc_is_not_given_the_memory_of_nvidias_namesake():
+    sizes = [
+        document("host", "--gpu", name)["gpus"][0]["memory_bytes"] for name in ("Arc A40", "B580")
+    ]
+    assert sizes == [None, 12 << 30]

@@ -363,5 +363,5 @@ def test_default_gpu_unknown(machine):
 
 def test_an_intel_gpu_is_mentioned_only_where_it_is_the_only_one(tmp_path):
     machine = Machine(tmp_path).pci("0000:00:02.0", 0x8086, 0x56A0, driver="i915")
-    assert "was not checked" in machine.check(CUDA)["findings"][0]["message"]
+    assert codes(machine.check(CUDA)) == ["wrong-vendor-build"]
     assert machine.nvidia(RTX_4090).check(CUDA)["findings"] == []

@@ -300,10 +300,9 @@ def test_apply_is_not_dropped_for_a_fragment(env):
     assert (done.returncode, "--format pyproject" in done.stderr) == (2, True)
 
 
-def test_an_intel_gpu_is_said_to_be_left_out(tmp_path):
+def test_an_intel_card_is_known_by_its_name(tmp_path):
     gpu = {"vendor": "intel", "name": "Arc A770"}
     snapshot = {"schema": 1, "kind": "host", "name": "box", "gpus_listed": True, "gpus": [gpu]}
     path = write(tmp_path / "box.json", json.dumps(snapshot))
     (plan,) = document("plan", "torch", "--host", path, "--python", "3.12")["plans"]
-    assert plan["packages"][0]["backend"] == "cpu"
-    assert "Intel Arc A770 is left out" in plan["notes"][0]
+    assert plan["packages"][0]["backend"] == "xpu"

@@ -16,10 +16,16 @@ VERDICTS = [
 CORRECTED = {("host-nvswitch-container", "runs"): "unknown"}
 # By build and machine: with no GPU, it does not matter which back end would be used.
 CORRECTED |= {("venv-both-vendors", "host-no-gpu"): "no-gpu"}
+# An Arc card was taken for no GPU. These builds are for other vendors, or for the CPU.
+ON_ARC = dict.fromkeys(("program-no-gpu-code", "venv-cpu"), "fails cpu-only-build")
+ON_ARC |= dict.fromkeys(("folder", "wheels"), "fails wrong-vendor-build wrong-vendor-build")
+ON_ARC |= dict.fromkeys(("venv-both-vendors", "venv-empty"), "unknown")
 PARTLY_KNOWN = {"host-unknown-gpu", "host-nvswitch-container", "host-partial", "host-gvisor"}
 
 
 def corrected(build, host, was):
+    if host == "host-intel":
+        return ON_ARC.get(build, "fails wrong-vendor-build")
     if "image-requirement" in was:  # only the container toolkit's legacy mode refuses an image
         rest = was.replace(" image-requirement", "")
         return ("unknown" if host in PARTLY_KNOWN else "runs") if rest == "fails" else rest
@@ -47,6 +53,9 @@ def test_everything_that_was_saved_is_read(name):
     saved = json.loads((FOLDER / name).read_text())
     left_out = NOT_STORED | ({"gpus"} if saved["kind"] == "inspect" else set())
     expected = {path: value for path, value in leaves(saved) if path[0] not in left_out}
+    if name == "host-intel.json":  # the catalog has learnt its GPU
+        learnt = {"name", "arch", "memory_bytes", "judged"}
+        expected = {p: v for p, v in expected.items() if p[0] != "gpus" or not learnt & set(p)}
     again = dict(leaves(document(command_for(name), FOLDER / name)))
     assert len(expected) > 15
     assert {path: again.get(path, "lost") for path in expected} == expected

@@ -46,7 +46,7 @@ def test_a_gpus_name(typed, expected):
     "typed",
     [
         "RTX 6000 Rubin",
-        "Intel Arc A40",
+        "Intel Arc A100",
         "Apple M4",
         "M4 Max",
         "RTX 7090",

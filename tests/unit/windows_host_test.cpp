@@ -90,6 +90,14 @@ Build windows_torch(const char* code) {
   return build;
 }
 
+TEST(WindowsHost, FindsIntelsLoaders) {
+  const Host host = windows_with(Adapters{adapter("VEN_8086&DEV_56A0", "igfxn", "32.0.101.6790")},
+                                 {}, Strings{"OpenCL.dll"});
+  EXPECT_TRUE(is_card(host.gpus.at(0)));
+  EXPECT_EQ(host.intel.opencl.value_or(ComputeRuntime()).loader, "C:/Windows/System32/OpenCL.dll");
+  EXPECT_EQ(host.intel.level_zero.value_or(ComputeRuntime{"not read"}).loader, "");
+}
+
 TEST(WindowsRules, JudgeTheNvidiaDriver) {
   WindowsDevice silent = rtx_4090();
   silent.problem.reset();
