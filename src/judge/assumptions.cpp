@@ -133,7 +133,7 @@ std::string use_for_idle_gpu(const Host& host, std::span<const CheckResult> resu
     return {};
   const IntelFamily* family = intel_family(host.gpus[0].arch.value);
   if (family && family->has_no_runtime()) return {};
-  const bool suits_torch = family && !family->is_before(profile_of(Framework::torch).oldest_intel);
+  const bool suits_torch = family && !family->is_before("12.55");  // Arc A
   return strf("The integrated {} could be used by {}OpenVINO or a Vulkan build.",
               describe(host.gpus[0]), suits_torch ? "torch's XPU build, " : "");
 }

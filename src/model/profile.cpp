@@ -184,7 +184,8 @@ const std::vector<Profile>& all_profiles() {
        .runs_on = "torch",
        .takes_gpu_at_start = true,
        .publishing = {.brings = "torch"}},
-      {.framework = Framework::openvino},
+      {.framework = Framework::openvino,
+       .for_intel = "Its wheel on PyPI has the plug-in for GPUs."},
   };
   return profiles;
 }

@@ -284,7 +284,8 @@ def test_an_arc_owner_is_sent_to_the_xpu_build(pc, env, version, code):
     report = pc.intel(A770).runtime(A770).check(env.path)
     assert outcome(report) == fails(code)
     command = fix_of(report, code)["commands"][-1]
-    assert "torch==2.10.0+xpu" in command and "/whl/xpu" in command
+    assert "torch==2.10.0+xpu" in command
+    assert "/whl/xpu" in command
 
 
 def test_no_build_is_promised_where_none_is_known():

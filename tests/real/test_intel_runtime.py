@@ -100,7 +100,8 @@ def test_the_table_is_what_the_driver_itself_goes_by(pc, tmp_path):
 
     ours = set(opencl["devices"].split())
     catalog = set(re.findall(r"^8086:(\w+)", (ROOT / "data/pci-ids.tsv").read_text(), re.M))
-    assert len(ours) > 200 and len(catalog - ours) > 50
+    assert len(ours) > 200
+    assert len(catalog - ours) > 50
     assert set(filter(is_known, ours | catalog)) == ours
 
 

@@ -9,10 +9,8 @@ namespace {
 
 /// Most software has a build for each usual vendor, and little has one for another.
 Remedy build_for(const Case& c, const Gpu& gpu) {
-  if (c.profile().framework == Framework::openvino)
-    return steps(gpu.vendor == Vendor::intel
-                     ? "Install its plug-in for GPUs, which its wheel on PyPI has."
-                     : "Run it on the CPU, or use other software for this GPU.");
+  if (c.package.also_for_cpu && c.package.backend.is(Backend::openvino))
+    return steps("Run it on the CPU, or use other software for this GPU.");
   if (info_of(gpu.vendor).usual)
     return replace_build(strf("Install the {} build.", title(backend_of(gpu.vendor))));
   if (const auto backend = published_backend(c.catalog, c.package.name, gpu.vendor))
