@@ -49,7 +49,7 @@ void read_llama_settings(Survey& survey, Package& package) {
   serving.unsized_by =
       find_option(survey.arguments, {"--n-cpu-moe", "-ncmoe", "-ot", "--override-tensor", "-nkvo",
                                      "--no-kv-offload", "--rpc"})
-          .value_or(GivenOption())
+          .value_or(Option())
           .flag;
   if (const char* variable = "LLAMA_ARG_N_CPU_MOE"; !survey.any_variable(variable).empty())
     serving.unsized_by = variable;

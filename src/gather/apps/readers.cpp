@@ -6,9 +6,9 @@
 
 namespace gpuwhy {
 
-std::optional<GivenOption> find_option(const Strings& arguments,
-                                       std::initializer_list<std::string_view> names) {
-  std::optional<GivenOption> found;
+std::optional<Option> find_option(const Strings& arguments,
+                                  std::initializer_list<std::string_view> names) {
+  std::optional<Option> found;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string flag(before(arguments[i], "="));
     if (one_of(replace_all(flag, "_", "-"), names))

@@ -32,14 +32,14 @@ Build read_comfyui(const SurveyOptions& options, const std::string& folder,
 /// For an environment that has been read.
 void note_vllm_demands(Survey& survey);
 
-struct GivenOption {
+struct Option {
   std::string flag;  ///< as it was written
   std::string value;
 };
 
 /// The last of these, written with a space or with "=", and with dashes or underscores.
-std::optional<GivenOption> find_option(const Strings& arguments,
-                                       std::initializer_list<std::string_view> names);
+std::optional<Option> find_option(const Strings& arguments,
+                                  std::initializer_list<std::string_view> names);
 std::optional<std::string> option_value(const Strings& arguments,
                                         std::initializer_list<std::string_view> names);
 

@@ -24,7 +24,7 @@ void read_vllm_options(const Strings& arguments, Serving& serving) {
             : parse_int((std::string(after(share, ".")) + "00").substr(0, 2)).value_or(0);
   serving.unsized_by = find_option(arguments, {"--quantization", "-q", "--cpu-offload-gb",
                                                "--pipeline-parallel-size", "-pp"})
-                           .value_or(GivenOption())
+                           .value_or(Option())
                            .flag;
   if (!length.empty() && serving.context == 0) serving.unsized_by = "--max-model-len";
 }
