@@ -86,6 +86,7 @@ std::optional<Answer> intel_module_unsuited(const Case& c) {
 /// The runtime has refused such a card since 25.18. On i915 only that one release does.
 Answer small_bar(const Case& c) {
   constexpr uint64_t kUnresized = uint64_t{256} << 20;
+  if (c.symptom && (!c.gpu || !c.gpu->bar_bytes.known())) return unknown();
   if (!c.serves_gpu() || c.gpu->vendor != Vendor::intel || !is_card(*c.gpu)) return inapplicable();
   const Fact<uint64_t>& bar = c.gpu->bar_bytes;
   if (!bar.known()) return unknown();
