@@ -93,9 +93,7 @@ std::optional<Package> package_of_image(const Catalog& catalog, const std::strin
   if (serves(row->backend, Vendor::intel)) return package;
   Library& library = package.libraries.emplace_back(Library{.path = source});
   std::vector<CodeEntry> code;
-  for (const Arch& arch :
-       speaks ? row->archs : std::vector<Arch>())
-    code.push_back({{arch}, 1});
+  for (const Arch& arch : speaks ? row->archs : std::vector<Arch>()) code.push_back({{arch}, 1});
   if (code.empty())
     library.damage = row->archs.empty()
                          ? "its tag shows only the vendor"

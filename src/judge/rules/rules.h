@@ -40,7 +40,7 @@ inline constexpr std::array kRuleFamilies{
     kernel_driver_rules, missing_library_rules, nvidia_service_rules,    override_rules,
     platform_rules,      unreadable_rules,      unresolved_symbol_rules, visibility_rules,
     msvc_rules,          vulkan_rules,          application_rules,       memory_rules,
-    intel_rules,         wrong_build_rules, bad_system_rules};
+    intel_rules,         wrong_build_rules,     bad_system_rules};
 
 VendorRules intel_machine_rules();
 VendorRules intel_runtime_rules();
