@@ -110,13 +110,32 @@ Strings conditions_for(const Build& build, const Host& host, std::span<const Che
       }))
     conditions.emplace_back("if its Vulkan driver is installed");
   if (build.python.activation.assumed) conditions.emplace_back("once the environment is activated");
+  const auto is_wanted = [&](Vendor vendor) {
+    if (info_of(vendor).usual) return host.has_gpu(vendor);
+    return std::ranges::any_of(results, [&](const CheckResult& result) {
+      return result.counted && result.gpu &&
+             host.gpus[static_cast<size_t>(*result.gpu)].vendor == vendor;
+    });
+  };
   for (const Vendor vendor : served_vendors())
-    if (build.image && host.has_gpu(vendor) && !(build.project && build.project->service))
+    if (build.image && is_wanted(vendor) && !(build.project && build.project->service))
       conditions.push_back(strf("if it is started with {}",
                                 build.image->for_apptainer ? info_of(vendor).container.apptainer
                                                            : info_of(vendor).container.docker));
   append(conditions, build.conditions);
   return conditions;
+}
+
+std::string use_for_idle_gpu(const Host& host, std::span<const CheckResult> results) {
+  if (host.gpus.empty() || main_gpu(host) ||
+      std::ranges::any_of(results,
+                          [](const CheckResult& result) { return result.gpu.has_value(); }))
+    return {};
+  const IntelFamily* family = intel_family(host.gpus[0].arch.value);
+  if (family && family->has_no_runtime()) return {};
+  const bool suits_torch = family && !family->is_before("12.55");  // Arc A
+  return strf("The integrated {} could be used by {}OpenVINO or a Vulkan build.",
+              describe(host.gpus[0]), suits_torch ? "torch's XPU build, " : "");
 }
 
 }  // namespace gpuwhy

@@ -13,15 +13,6 @@ namespace {
 
 using Verdicts = std::vector<PackageVerdict>;
 
-/// The GPU that a user most likely means: a card before integrated graphics.
-const Gpu* main_gpu(const Host& host) {
-  const Gpu* best = nullptr;
-  for (const Gpu& gpu : host.gpus)
-    if (is_judged(gpu) && (!best || (best->integrated.is(true) && !gpu.integrated.is(true))))
-      best = &gpu;
-  return best;
-}
-
 std::vector<Case> cases_for(const Case& base) {
   std::vector<Case> cases;
   const auto add = [&](const Gpu* gpu, const VisibleDevice* device) {
@@ -51,7 +42,7 @@ std::vector<Case> cases_for(const Case& base) {
   };
   if (main && is_own(*main)) add(main, nullptr);
   for (const Gpu& gpu : base.host.gpus)
-    if (is_own(gpu)) add(&gpu, nullptr);
+    if (is_own(gpu) && (is_judged(gpu) || cases.empty())) add(&gpu, nullptr);
   if (cases.empty()) add(main, nullptr);
   return cases;
 }
@@ -177,6 +168,24 @@ PackageVerdict on_top_of(const PackageVerdict& parent, const Package& package,
   return result;
 }
 
+/// They are a GPU to only some packages. Beside the others, one that also serves CPUs decides if it
+/// works on them, and is no error if it does not.
+void weigh_integrated_graphics(Verdicts& verdicts) {
+  const auto is_idle = [](const PackageVerdict& one) {
+    return one.counted && one.verdict() == Verdict::no_gpu;
+  };
+  if (std::ranges::none_of(verdicts, is_idle)) return;
+  bool is_used = false;
+  for (PackageVerdict& one : verdicts) {
+    if (one.gpu && one.package->also_for_cpu && one.package->parent.empty() &&
+        one.verdict() != Verdict::runs)
+      set_aside(one, Severity::warning);
+    is_used = is_used || (one.counted && one.gpu);
+  }
+  for (PackageVerdict& one : verdicts)
+    if (is_used && is_idle(one)) one.counted = false;
+}
+
 /// As it was judged, if it has been.
 const Package* parent_of(const Package& package, const Build& build, const Verdicts& earlier) {
   if (package.parent.empty()) return nullptr;
@@ -257,8 +266,12 @@ class PackageJudge {
 Verdicts judge_packages(const Catalog& catalog, const Build& build, const Host& host,
                         const CheckOptions& options, std::deque<Package>& variants) {
   PackageJudge judge(catalog, build, host, options);
-  for (const Package& package : build.packages) judge.add(package, variants);
-  return judge.take();
+  for (const Package& package : build.packages)
+    if (options.all_count || !is_there_for_the_cpu(package, build, host))
+      judge.add(package, variants);
+  Verdicts verdicts = judge.take();
+  if (!options.all_count && !main_gpu(host)) weigh_integrated_graphics(verdicts);
+  return verdicts;
 }
 
 }  // namespace gpuwhy

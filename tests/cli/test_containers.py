@@ -122,11 +122,11 @@ def test_a_service_that_is_built_takes_its_dockerfile_and_arguments(tmp_path):
             "2.5.1+cu121",
         ),
         (
-            "FROM python AS x\nRUN pip install torch==2.9.1\nFROM ubuntu\nCOPY --from=x /venv /venv\n",
+            "FROM python AS x\nRUN pip install torch==2.9.1\nFROM a\nCOPY --from=x /venv /venv\n",
             "2.9.1+cu128",
         ),
         (
-            "FROM python AS x\nRUN pip install torch==2.9.1\nFROM ubuntu\nCOPY --from=x /m.onnx /\n",
+            "FROM python AS x\nRUN pip install torch==2.9.1\nFROM a\nCOPY --from=x /m.onnx /\n",
             "",
         ),
         ("FROM python\nRUN pip install torch==2.9.1 && pip uninstall -y torch\n", ""),

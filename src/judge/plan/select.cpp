@@ -20,11 +20,13 @@ int cuda_major(const Release& release) {
 }
 
 /// A machine with a GPU gets that GPU's backend, unless a variant was spelt out.
-Backend backend_for(const Request& request, const Machine& machine) {
+Backend backend_for(const Catalog& catalog, const Request& request, const Machine& machine) {
   if (machine.backend == Backend::cpu || !request.variant.empty() ||
       request.backend == Backend::cpu)
     return request.backend.value_or(machine.backend);
-  return machine.backend;
+  const Vendor vendor = vendor_of(machine.backend);
+  if (info_of(vendor).usual) return machine.backend;
+  return published_backend(catalog, request.package, vendor).value_or(Backend::cpu);
 }
 
 bool has_cuda_of_pypi(const Catalog& catalog, const Release& release) {
@@ -200,7 +202,8 @@ Finding no_plan(const Catalog& catalog, const Request& request, const Machine& m
          "the catalog of " + catalog.date});
 
   Request loose{request.package};
-  const Assessments others = candidates_for(catalog, loose, machine, machine.backend);
+  const Assessments others =
+      candidates_for(catalog, loose, machine, backend_for(catalog, loose, machine));
   if (const auto other = std::ranges::find_if(others, installable);
       other != others.end() && request.label() != loose.label())
     options.push_back("drop the version limit, for " + other->release->label());
@@ -211,16 +214,18 @@ Finding no_plan(const Catalog& catalog, const Request& request, const Machine& m
       catalog.system == Os::windows)
     options.emplace_back("plan it inside WSL2, as it has no GPU build for Windows");
   if (options.empty()) {
-    options.push_back(
-        strf("compile it for this GPU{}",
-             profile_named(request.package).publishing.configurable
-                 ? strf(", with the settings from 'gpuwhy configure {}'", request.package)
-                 : ""));
+    if (info_of(vendor_of(machine.backend)).usual)
+      options.push_back(
+          strf("compile it for this GPU{}",
+               profile_named(request.package).publishing.configurable
+                   ? strf(", with the settings from 'gpuwhy configure {}'", request.package)
+                   : ""));
     const Assessments on_cpu = candidates_for(catalog, loose, machine, Backend::cpu);
     if (const auto build = std::ranges::find_if(on_cpu, installable); build != on_cpu.end())
       options.push_back(strf("use the CPU, with 'gpuwhy plan {}=={}+cpu'", request.package,
                              build->release->version));
   }
+  if (options.empty()) options.emplace_back("use the CPU");
   finding.remedy = steps("The smallest change: " + join(options, "; or ") + ".");
   return finding;
 }
@@ -255,9 +260,14 @@ Selection select_releases(const Catalog& catalog, const std::vector<Request>& re
   Selection selection;
   std::vector<Assessments> lists;
   for (const Request& request : requests) {
-    const Backend backend = backend_for(request, machine);
-    const bool other_vendor =
-        backend != Backend::cpu && machine.backend != Backend::cpu && backend != machine.backend;
+    const Backend backend = backend_for(catalog, request, machine);
+    if (backend == Backend::cpu && machine.backend != Backend::cpu &&
+        request.backend != Backend::cpu)
+      selection.notes.push_back(
+          strf("gpuwhy knows no build of {} for {} GPUs, so it will run on the CPU.",
+               request.package, title(vendor_of(machine.backend))));
+    const bool other_vendor = backend != Backend::cpu && machine.backend != Backend::cpu &&
+                              !serves(backend, vendor_of(machine.backend));
     lists.push_back(other_vendor ? Assessments()
                                  : candidates_for(catalog, request, machine, backend));
   }

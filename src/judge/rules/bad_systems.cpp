@@ -57,9 +57,6 @@ Rules bad_system_rules() {
       {{Code::container_lost_gpu, Severity::error,
         "A running container has lost its devices, usually after systemd reloaded.",
         "Start it again, and name the device files or use CDI so that it keeps them."}},
-      {{Code::small_bar, Severity::error,
-        "Resizable BAR is off, and Intel's runtime refuses the card without it.",
-        "Turn on Resizable BAR and Above 4G Decoding in the firmware's settings."}},
   };
 }
 
