@@ -67,7 +67,7 @@ void define(CLI::App& app, Arguments& arguments) {
   constexpr const char* kTargets =
       "An environment, application (ollama), NAME.service, pid:N, kernel:NAME, library, program, "
       "folder, wheel, image, lock or project file, Dockerfile, Compose file, model, manifest, "
- "pasted text, package name or torch==2.10.0+cu128; by "
+      "pasted text, package name or torch==2.10.0+cu128; by "
       "default the active environment";
   CLI::App* check =
       add_command(app, arguments, "check", "Will this software use that GPU? (the default)",

@@ -40,7 +40,11 @@ void expect_plan_runs(const std::string& package, Host host, const std::string& 
   EXPECT_GE(Version(python), Version(release.python_min));
   EXPECT_TRUE(release.python_max.empty() || Version(python) <= Version(release.python_max));
   host.variables = report.plans[0].env;
-  EXPECT_EQ(report_on(build_of(Catalog::built_in(), release), host).verdict, Verdict::runs)
+  // Intel's integrated graphics count only for software that has a build for them.
+  const bool is_passed_over = release.backend == Backend::cpu &&
+                              host.gpus[0].vendor == Vendor::intel && !is_card(host.gpus[0]);
+  EXPECT_EQ(report_on(build_of(Catalog::built_in(), release), host).verdict,
+            is_passed_over ? Verdict::no_gpu : Verdict::runs)
       << release.label();
 }
 
