@@ -41,7 +41,7 @@ std::string parent_of(std::string_view path) {
 
 std::string normalize(std::string_view path) {
   const std::string_view root = root_of(path);
-  const std::string rest = normalize_within(path.substr(root.size()));
+  std::string rest = normalize_within(path.substr(root.size()));
   if (root.empty()) return rest;
   return std::string(root) + (root.ends_with('/') || rest == "/" ? rest.substr(1) : rest);
 }

@@ -130,7 +130,7 @@ class ProjectBuilder {
       const auto found = needs_.find(name);
       if (found == needs_.end() || !found->second.listed->conda_build) continue;
       Needed need = needs_.extract(found).mapped();
-      const std::string marks = name + *need.listed->conda_build;
+      const std::string marks = name + need.listed->conda_build.value_or("");
       const Version cuda(version_of(torch.publishing.conda_name + "-cuda"));
       if (contains(marks, "cpu") || needs_.contains("cpuonly"))
         conda_variant_ = "cpu";

@@ -81,12 +81,11 @@ Result<Release> find_release(const Catalog& catalog, std::string_view pin, const
     add_once(variants, "+" + release->variant);
   }
   if (found) return *found;
+  Catalog near;
   if (variants.empty())
-    if (Catalog near;
-        !(near.releases = sibling_releases(catalog, name, public_version(wanted), true)).empty() &&
-        std::ranges::find(near.releases, cpu, &Release::cpu) != near.releases.end()) {
-      return find_release(near, pin, cpu);
-    }
+    near.releases = sibling_releases(catalog, name, public_version(wanted), true);
+  if (std::ranges::find(near.releases, cpu, &Release::cpu) != near.releases.end())
+    return find_release(near, pin, cpu);
   if (variants.empty())
     return no_such_version(catalog, name, std::string(before(wanted, "+")), releases);
   return fail("gpuwhy knows {} {} only as {}", name, before(wanted, "+"), prose_list(variants));

@@ -65,7 +65,7 @@ std::optional<std::string> VariableScript::parameter(std::string_view& text) con
   const bool braced = take(text, "{");
   const std::string name = take_name(text);
   if (name.empty() || untold_.contains(name)) return std::nullopt;
-  const std::string value = lookup(variables_, name);
+  std::string value = lookup(variables_, name);
   if (!braced || take(text, "}")) return value;
   const bool is_set = take(text, ":") ? !value.empty() : variables_.contains(name);
   const bool if_set = take(text, "+");

@@ -32,7 +32,7 @@ TEST(Pe, ListsWhatPefileDoes) {
       imports.push_back(Json::array({import.library, import.delayed, import.functions}));
     EXPECT_EQ(imports, expected["imports"]) << path;
     EXPECT_TRUE(Json(pe.exports().value().names) == expected["exports"]) << path;
-    EXPECT_EQ(pe.file_version(), expected["version"]) << path;
+    EXPECT_EQ(pe.file_version(), expected["version"].get<std::string>()) << path;
   }
 }
 

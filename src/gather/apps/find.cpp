@@ -39,7 +39,7 @@ bool is_instance(const Tree& tree, const Whereabouts& app, int pid, const String
 
 std::string installed_at(const SurveyOptions& options, const Whereabouts& app) {
   const Tree& tree = options.tree;
-  const std::string unit = lower(to_string(app.framework)) + ".service";
+  std::string unit = lower(to_string(app.framework)) + ".service";
   if (!tree.glob("/etc/systemd/system", "*.wants/" + unit).empty()) return unit;
   for (const std::string& name : app.programs)
     if (const std::string path =

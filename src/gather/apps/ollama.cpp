@@ -28,7 +28,7 @@ std::optional<bool> truth_of(const Survey& survey, std::string_view name) {
 }
 
 std::string library_folder(const Tree& tree, const std::string& program) {
-  const std::string folder = parent_of(tree.real_path(program).value_or(program));
+  std::string folder = parent_of(tree.real_path(program).value_or(program));
   for (const char* place : {"/../lib/ollama", "/lib/ollama", "/build/lib/ollama"})
     if (tree.is_folder(folder + place)) return tree.tidy(folder + place);
   return folder;

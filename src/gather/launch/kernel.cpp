@@ -21,7 +21,7 @@ std::string find_kernel(const Tree& tree, const StringMap& variables, const std:
   return {};
 }
 
-Result<Start> read_kernel(const Tree& tree, Start inherited, const std::string& file) {
+Result<Start> read_kernel(const Tree& tree, const Start& inherited, const std::string& file) {
   GPUWHY_TRY(
       json, tree.read(file).and_then([](const std::string& text) { return read_flat_json(text); }));
   Start start = inherited;

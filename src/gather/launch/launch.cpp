@@ -11,7 +11,7 @@ namespace gpuwhy {
 namespace {
 
 std::string kernel_file_at(const SurveyOptions& options, const std::string& word) {
-  const std::string path = options.tree.tidy(path_join(options.working_folder, word));
+  std::string path = options.tree.tidy(path_join(options.working_folder, word));
   if (base_name(path) == "kernel.json") return path;
   return contains(path, "/kernels/") && options.tree.is_file(path + "/kernel.json")
              ? path + "/kernel.json"

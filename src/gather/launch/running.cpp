@@ -134,7 +134,7 @@ Build read_seen(const SurveyOptions& options, Start start) {
   start.command.resize(std::max<size_t>(start.command.size(), 1));
   start.command[0] = program;
   Build build = read_started(options, root, start);
-  if (build.packages.empty()) return build;
+  if (build.packages.empty() || !build.launch) return build;
   const std::vector<int> family = family_of(machine, pid);
   Observed& observed = build.launch->observed.emplace(observe(machine, family));
   observed.has_started = has_started(machine, build, family);

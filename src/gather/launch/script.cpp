@@ -124,8 +124,8 @@ class ScriptFollower {
     has_ended_ = step.starts_with("exec ");
     if (servers_ == 0 || stays) chosen_ = now_;
     servers_ += stays ? 1 : 0;
-    if (servers_ > 0 && !stays) return;
-    Start& start = chosen_.value();
+    if ((servers_ > 0 && !stays) || !chosen_) return;
+    Start& start = *chosen_;
     start.variables.clear();
     for (const auto& [name, value] : script_.variables())
       if (exported_.contains(name))

@@ -28,7 +28,7 @@ std::string program_on_path(const Tree& tree, const std::string& name, const Str
 /// Its kernel.json; empty if no kernel has that name.
 std::string find_kernel(const Tree& tree, const StringMap& variables, const std::string& name);
 /// It inherits the variables and the folder of Jupyter, which are taken to be those of `inherited`.
-Result<Start> read_kernel(const Tree& tree, Start inherited, const std::string& file);
+Result<Start> read_kernel(const Tree& tree, const Start& inherited, const std::string& file);
 
 std::vector<int> all_processes(const Tree& tree);
 /// Itself and its descendants, the nearest first.

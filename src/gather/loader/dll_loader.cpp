@@ -140,8 +140,8 @@ const Object* DllLoader::map(const std::string& name, const std::string& request
     process_.has_program_ = true;
   // Windows' own files are in order, and need more of it than gpuwhy knows. People put NVIDIA's
   // there too.
-  const bool is_windows_own = load.reason == Via::system &&
-                              !own.object->dll.value().version.empty() &&
+  const auto& dll = own.object->dll;
+  const bool is_windows_own = load.reason == Via::system && dll && !dll->version.empty() &&
                               !starts_with_any(lower(name), {"cu", "nv"});
   record(nullptr);
   constexpr int kDeepest = 200;
@@ -151,7 +151,9 @@ const Object* DllLoader::map(const std::string& name, const std::string& request
 
 void DllLoader::map_imports(const Mapped& importer, int depth, const Places& places,
                             Attempt& attempt) {
-  for (const PeImport& import : importer.object->dll.value().imports) {
+  const auto& dll = importer.object->dll;
+  if (!dll) return;
+  for (const PeImport& import : dll->imports) {
     if (import.delayed) continue;
     const size_t index = attempt.loads.size();
     const Object* supplier = map(import.library, importer.path, depth, places, attempt);

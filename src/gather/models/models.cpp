@@ -28,7 +28,8 @@ Result<std::vector<Gguf>> gguf_parts(const Tree& tree, const std::string& path) 
         strf("{}{:05}-of-{:05}.gguf", path.substr(0, path.size() - kEnding), i, count);
     auto part = gguf_at(tree, file);
     if (!part) return fail("its part {}: {}", base_name(file), part.error().message);
-    if (constexpr size_t kMostInAll = 1 << 16; (tensors += part->tensors.size()) > kMostInAll)
+    tensors += part->tensors.size();
+    if (constexpr size_t kMostInAll = 1 << 16; tensors > kMostInAll)
       return fail("its parts have more than the limit of {} tensors", kMostInAll);
     parts.push_back(i == 1 ? std::move(*part) : Gguf{.tensors = std::move(part->tensors)});
   }

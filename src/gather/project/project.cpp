@@ -134,7 +134,8 @@ std::pair<std::string, Strings> with_extras(const std::string& word) {
   return {word.substr(0, start), extras};
 }
 
-Result<Project> read_project_file(ProjectFiles& files, const TextFile& file, Strings extras) {
+Result<Project> read_project_file(ProjectFiles& files, const TextFile& file,
+                                  const Strings& extras) {
   Project project{.file = file.path(),
                   .target = file.path() == "-" ? "standard input" : file.path(),
                   .groups = {"dev"}};

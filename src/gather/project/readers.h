@@ -106,6 +106,7 @@ Result<void> read_dockerfile(ProjectFiles& files, const TextFile& file, const Do
 Result<std::vector<Project>> read_compose(ProjectFiles& files, const TextFile& file);
 
 /// A file of any form but Compose's, which its name or else its text shows.
-Result<Project> read_project_file(ProjectFiles& files, const TextFile& file, Strings extras = {});
+Result<Project> read_project_file(ProjectFiles& files, const TextFile& file,
+                                  const Strings& extras = {});
 
 }  // namespace gpuwhy

@@ -56,15 +56,14 @@ class LineEditor {
     for (const Asked& one : asked_) {
       if (!lists(project_, one.name)) added.push_back(one.text);
       for (const Listed& listed : project_.entries)
-        if (listed.wanted.name == one.name && applies(listed, changes))
-          anchor(replace(listed, {one.text}));
+        if (listed.wanted.name == one.name && applies(listed, changes)) replace(listed, {one.text});
     }
     for (const Listed& listed : project_.entries) {
       const std::string& name = listed.wanted.name;
       if (std::ranges::find(asked_, name, &Asked::name) == asked_.end() &&
           (has(changes.remove, name) || (moves_build && !listed.wanted.pinned().empty() &&
                                          comes_with_a_build(Catalog::built_in(), name))))
-        anchor(replace(listed, has(changes.remove, name) ? std::exchange(added, {}) : Strings()));
+        replace(listed, has(changes.remove, name) ? std::exchange(added, {}) : Strings());
     }
     for (const Listed& listed : project_.entries) {
       if (moves_build && is_tied_to_version(listed))
@@ -124,11 +123,12 @@ class LineEditor {
     return std::nullopt;
   }
 
-  const Listed& replace(const Listed& listed, const Strings& requirements) {
+  void replace(const Listed& listed, const Strings& requirements) {
+    anchor(listed);
     is_stuck_ |= listed.conda_build.has_value();
     Edit& edit = edit_of(listed.line);
     const auto at = find(edit, listed.written);
-    if (!at) return listed;
+    if (!at) return;
     std::string line = edit.add.back();
     const Form form = form_of(listed.line);
     const bool is_quoted = *at > 0 && contains("\"'", line.substr(*at - 1, 1));
@@ -147,7 +147,6 @@ class LineEditor {
     } else {
       is_stuck_ = true;
     }
-    return listed;
   }
 
   /// Before the line's last requirement, or in a list of lines before that line.

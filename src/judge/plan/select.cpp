@@ -201,6 +201,9 @@ Finding no_plan(const Catalog& catalog, const Request& request, const Machine& m
         {shown->release->label() + " does not go with the other packages' versions",
          "the catalog of " + catalog.date});
 
+  if (!shown)
+    finding.evidence.push_back({strf("no such build is known for {}", title(machine.backend)),
+                                "the catalog of " + catalog.date});
   Request loose{request.package};
   const Assessments others =
       candidates_for(catalog, loose, machine, backend_for(catalog, loose, machine));

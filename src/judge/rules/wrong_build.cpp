@@ -3,6 +3,7 @@
 #include "catalog/releases.h"
 #include "judge/rules/project_faults.h"
 #include "judge/rules/rules.h"
+#include "model/project.h"
 
 namespace gpuwhy {
 namespace {
