@@ -26,6 +26,8 @@ def catalog(tmp_path_factory):
 def test_the_output_is_as_recorded(golden, catalog):
     heading = golden.read_text().splitlines()[0]
     arguments = shlex.split(heading.removeprefix("$ gpuwhy "))
+    if "--gpu" in arguments and arguments[0] in ("check", "plan") and "torch" in arguments[1]:
+        arguments += ["--os", "linux"]  # for gpuwhy.exe, whose own system is the default
     done = run(*arguments, "--catalog", catalog, cwd=ROOT / "tests/stored/schema-1")
     shown = f"{heading}\n{done.stdout}{done.stderr}[exit {done.returncode}]\n"
     if os.environ.get("GPUWHY_UPDATE_GOLDENS"):

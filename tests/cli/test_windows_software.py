@@ -226,6 +226,7 @@ def test_plans_for_windows():
     assert "/whl/cu1" in plan("torch", "--gpu", "4090")
     assert "'torch[device-gfx1201]==" in plan("torch", "--gpu", "RX 9070 XT")
     assert "HSA_" not in plan("torch", "--gpu", "RX 6700 XT")
+    assert "wheels-Windows.zip" in plan("faster-whisper", "--gpu", "RX 7900 XTX")
     assert "WSL2" in plan("jax", "--gpu", "4090")
 
 
