@@ -330,6 +330,12 @@ void project(const std::string& data) {
   (void)sif_root_offset(MemorySource(data));
   const auto file = files.open(std::string(before(before(data, "\f"), "\n")));
   if (!file || !is_project_file(*file)) return;
+  if (!is_sampled(data)) {
+    Project built;
+    (void)(read_project_file(files, *file) || read_compose(files, *file) ||
+           read_dockerfile(files, *file, {}, built));
+    return;
+  }
   const auto tree = open_folder_tree("/nowhere");
   const auto builds = read_project({*tree, Catalog::built_in()}, files, *file, {});
   const std::vector<Host> hosts{
