@@ -119,6 +119,7 @@ std::string image_for(const Catalog& catalog, const std::string& reference, std:
     return {};
   if (!row->latest.empty() && name.tag == old->latest)
     return strf("{}:{}", before(reference, ":"), row->latest);
+  if (!old->mark.empty() && !reference.ends_with("-" + old->mark)) return {};
   if (!old->mark.empty() && !written.ends_with("-" + old->mark)) written = reference;
   if (!old->mark.empty()) written.resize(written.size() - old->mark.size() - 1);
   if (!reference.ends_with(name.tag)) written += ":latest";

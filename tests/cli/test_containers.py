@@ -122,7 +122,7 @@ def test_a_service_that_is_built_takes_its_dockerfile_and_arguments(tmp_path):
             "2.5.1+cu121",
         ),
         (
-            "FROM python AS x\nRUN pip install torch==2.9.1\nFROM a\nCOPY --from=x /venv /venv\n",
+            "FROM python AS x\nRUN pip install torch==2.9.1\nFROM a\nCOPY --from=x /venv/ /venv/\n",
             "2.9.1+cu128",
         ),
         (

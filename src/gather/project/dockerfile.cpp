@@ -163,9 +163,9 @@ class DockerfileReader {
               word.starts_with("--from=") ? stage_named(std::string(after(word, "="))) : nullptr;
           from && from != &stage) {
         // What was installed there is taken to come along, unless only one file is copied.
-        if (!contains(base_name(given[given.size() - std::min<size_t>(2, given.size())]).substr(1),
-                      ".") ||
-            contains(join(given, " "), "python"))
+        const std::string source =
+            base_name(given[given.size() - std::min<size_t>(2, given.size())]);
+        if (source.find('.', 1) == std::string::npos || contains(join(given, " "), "python"))
           install(from->project, Mode::afresh);
         return;
       }
