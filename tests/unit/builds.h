@@ -52,7 +52,9 @@ inline Build torch_with(const Strings& groups) {
 }
 
 inline Host machine(const char* gpus, const char* driver = nullptr, StringMap variables = {}) {
-  Host host = describe_host(Catalog::built_in(), gpus).value();
+  static std::map<std::string, Host> known;  // finding a GPU by its name is most of a test's time
+  if (!known.contains(gpus)) known[gpus] = describe_host(Catalog::built_in(), gpus).value();
+  Host host = known[gpus];
   if (driver) assume_driver(host, driver);
   host.variables = std::move(variables);
   return host;

@@ -40,11 +40,12 @@ void expect_plan_runs(const std::string& package, Host host, const std::string& 
   EXPECT_GE(Version(python), Version(release.python_min));
   EXPECT_TRUE(release.python_max.empty() || Version(python) <= Version(release.python_max));
   host.variables = report.plans[0].env;
-  // Intel's integrated graphics count only for software that has a build for them.
-  const bool is_passed_over = release.backend == Backend::cpu &&
-                              host.gpus[0].vendor == Vendor::intel && !is_card(host.gpus[0]);
+  // Few packages have a build for Intel's GPUs, and the plan says where one has none.
+  const bool is_on_cpu = release.backend == Backend::cpu && host.gpus[0].vendor == Vendor::intel;
+  EXPECT_EQ(is_on_cpu, contains(join(report.plans[0].notes, " "), "will run on the CPU"));
+  const Verdict on_cpu = is_card(host.gpus[0]) ? Verdict::fails : Verdict::no_gpu;
   EXPECT_EQ(report_on(build_of(Catalog::built_in(), release), host).verdict,
-            is_passed_over ? Verdict::no_gpu : Verdict::runs)
+            is_on_cpu ? on_cpu : Verdict::runs)
       << release.label();
 }
 
