@@ -273,7 +273,8 @@ def test_condas_ollama_for_the_cpu(made):
     workload = f"""
 import ctypes, glob, sys
 ctypes.CDLL("{stub}", ctypes.RTLD_GLOBAL)
-ctypes.CDLL(sys.prefix + "/lib/ollama/libggml-base.so", ctypes.RTLD_GLOBAL)
+for base in glob.glob(sys.prefix + "/lib/ollama/**/libggml-base.so", recursive=True):
+    ctypes.CDLL(base, ctypes.RTLD_GLOBAL)
 ctypes.CDLL(glob.glob(sys.prefix + "/lib/ollama/**/libggml-cuda.so", recursive=True)[0])
 """
     made.make("ollama=0.24.0=cpu* python=3.12")
