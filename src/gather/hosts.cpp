@@ -108,7 +108,7 @@ class SourceReader {
     Transcript transcript(name, scope, sink);
     std::string text;  // kept only until a snapshot shows that it is no paste
     bool has_snapshot = false;
-    LineSplitter lines([&](std::string_view line) -> Result<void> {
+    LineSplitter lines = transcript_lines([&](std::string_view line) -> Result<void> {
       if (!has_snapshot && count_ == earlier) text.append(line).push_back('\n');
       has_snapshot = has_snapshot || contains(line, kSnapshotStart);
       if (text.size() > kLargestPaste)

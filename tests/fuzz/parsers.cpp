@@ -262,7 +262,8 @@ void documents(const std::string& data) {
 void fleet(const std::string& data) {
   const HostSink sink = [](const Host&) { return Result<void>(); };
   Transcript transcript("fleet", Transcript::Scope::stream, sink);
-  LineSplitter lines([&](std::string_view line) { return transcript.add(line); });
+  LineSplitter lines =
+      transcript_lines([&](std::string_view line) { return transcript.add(line); });
   const size_t half = data.size() / 2;
   if (lines.feed(data.substr(0, half)) && lines.feed(data.substr(half)) && lines.finish())
     (void)transcript.finish();

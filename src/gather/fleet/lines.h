@@ -1,25 +1,12 @@
-// Lines, from text that may be too large to hold.
+// The lines of a fleet's transcript, which must stay exactly as they were written.
 #pragma once
 
 #include "base/file.h"
+#include "gather/paste/splitter.h"
 
 namespace gpuwhy {
 
-/// Gives each line as UTF-8, without its ending or what a CI system put around it.
-class LineSplitter {
- public:
-  explicit LineSplitter(UseBlock use) : use_(std::move(use)) {}
-
-  Result<void> feed(std::string_view bytes);
-  Result<void> finish() { return split(true); }
-
- private:
-  Result<void> split(bool last);
-
-  UseBlock use_;
-  std::string held_;
-  size_t searched_ = 0;
-  bool decoded_ = false;
-};
+/// Gives each line without what a CI system put around it, and fails on one that is too long.
+LineSplitter transcript_lines(UseBlock use);
 
 }  // namespace gpuwhy

@@ -2,26 +2,13 @@
 
 #include <re2/re2.h>
 
-#include <array>
-
 #include "base/encoding.h"
 #include "base/text.h"
 
 namespace gpuwhy {
 namespace {
 
-constexpr size_t kSample = 4096;
 constexpr size_t kLongestLine = 32768;
-
-/// UTF-16 without a mark shows in ASCII text as every other byte being zero.
-std::string byte_order_of(std::string_view start) {
-  if (starts_with_any(start, {"\xff\xfe", "\xfe\xff"})) return std::string(start.substr(0, 2));
-  std::array<size_t, 2> zeros{};
-  for (size_t i = 0; i < start.size(); ++i) zeros[i % 2] += start[i] == 0 ? 1 : 0;
-  const size_t most = start.size() / 3 + 1;
-  if (zeros[1] > most && zeros[0] == 0) return "\xff\xfe";
-  return zeros[0] > most && zeros[1] == 0 ? "\xfe\xff" : "";
-}
 
 /// A notebook or a repr holds whole outputs in one string. A Windows path is not taken for one,
 /// since some backslash in it starts no escape.
@@ -158,19 +145,6 @@ size_t alike_start(std::string_view line, std::string_view model) {
   return length;
 }
 
-/// Where text in one byte a character was appended to UTF-16, as `>>` of another shell does: at
-/// the start of a line that is all ASCII with no zeros. The size if there is none.
-size_t end_of_wide_text(std::string_view bytes) {
-  constexpr size_t kSure = 24;
-  constexpr std::string_view kBreak("\n\0", 2);
-  const auto is_plain = [](char c) { return c >= '\t' && c <= '~'; };
-  for (size_t at = 0; (at = bytes.find(kBreak, at)) != std::string_view::npos;) {
-    const std::string_view next = bytes.substr(at += kBreak.size(), kSure);
-    if (at % 2 == 0 && next.size() == kSure && std::ranges::all_of(next, is_plain)) return at;
-  }
-  return bytes.size();
-}
-
 }  // namespace
 
 bool mark_shared_starts(std::vector<Line>& lines) {
@@ -208,87 +182,51 @@ std::string unwrapped(std::string_view line) {
   return text;
 }
 
-bool looks_binary(std::string_view text) {
-  text = text.substr(0, kSample);
-  const auto odd = static_cast<size_t>(std::ranges::count_if(text, [](char c) {
-    return static_cast<unsigned char>(c) < ' ' && (c < '\a' || c > '\r') && c != '\x1b';
-  }));
-  return odd * 32 > text.size() && (odd >= 8 || text.find('\0') != std::string_view::npos);
-}
+LineReader::LineReader(std::function<void(Line)> take)
+    : take_(std::move(take)), splitter_(kLongestLine, [this](std::string_view raw, bool whole) {
+        sift(raw);
+        number_ += whole ? 1 : 0;
+        return Result<void>();
+      }) {}
 
-Result<void> LineReader::feed(std::string_view bytes) {
-  undecoded_ += bytes;
-  return mark_ || undecoded_.size() >= kSample ? decode(false) : Result<void>();
-}
-
-Result<void> LineReader::finish() {
-  GPUWHY_CHECK(decode(true));
-  end_line();
-  return {};
-}
-
-Result<void> LineReader::decode(bool last) {
-  const bool first = !mark_;
-  const std::string mark =
-      mark_.value_or(first ? byte_order_of(std::string_view(undecoded_).substr(0, kSample)) : "");
-  mark_ = mark;
-  size_t whole = mark == "\xff\xfe" ? end_of_wide_text(undecoded_) : undecoded_.size();
-  const bool turns_narrow = whole < undecoded_.size();
-  if (!mark.empty() && !last) {
-    whole -= whole % 2;
-    // Half of a surrogate pair waits for the other.
-    if (whole > 0 && (undecoded_[whole - (mark[0] == '\xff' ? 1 : 2)] & 0xfc) == 0xd8) whole -= 2;
+/// A message may start on the line before an unfamiliar one, and run on over a few after it.
+void LineReader::sift(std::string_view raw) {
+  constexpr size_t kRunOn = 4;
+  if (!repeats_.is_familiar(raw)) {
+    if (skipped_number_ > 0) unpack(skipped_, std::exchange(skipped_number_, 0));
+    still_to_read_ = 1 + kRunOn;
   }
-  const std::string text = mark.empty() ? undecoded_ : to_utf8(mark + undecoded_.substr(0, whole));
-  undecoded_.erase(0, whole);
-  if (first && looks_binary(text))
-    return fail("it is binary data, not text; unpack it if it is compressed");
-  split(text);
-  if (!turns_narrow) return {};
-  mark_ = "";
-  return decode(last);
-}
-
-void LineReader::split(std::string_view text) {
-  for (const char c : text) {
-    const bool second_half = c == '\n' && after_return_;
-    const bool repeated = c == '\r' && after_return_;
-    after_return_ = c == '\r';
-    if (second_half || repeated) continue;
-    if (c == '\n' || c == '\r') {
-      end_line();
-      ++number_;
-      continue;
-    }
-    line_ += c;
-    if (line_.size() >= (c == ' ' ? kLongestLine / 2 : kLongestLine)) end_line();
+  if (still_to_read_ > 0) {
+    --still_to_read_;
+    return unpack(raw, number_);
   }
+  skipped_ = raw;
+  skipped_number_ = number_;
 }
 
-void LineReader::end_line() {
-  const std::optional<std::string> held = string_in_json(line_);
+void LineReader::unpack(std::string_view raw, size_t number) {
+  const std::optional<std::string> held = string_in_json(raw);
   // A statement's strings are passed over by their quotes.
-  if (held && !in_statement_ && (!contains(*held, "\\") || line_.starts_with('{'))) {
+  if (held && !in_statement_ && (!contains(*held, "\\") || raw.starts_with('{'))) {
     const std::string plain = unescape(*held);
-    for (const std::string_view part : gpuwhy::split(trim(plain, "\n"), '\n')) emit(part);
-  } else if (!has_escapes(line_)) {
-    emit(line_);
+    for (const std::string_view part : split(trim(plain, "\n"), '\n')) emit(part, number);
+  } else if (!has_escapes(raw)) {
+    emit(raw, number);
   } else {
     // The quotes and comma around a string in a JSON list are no part of its lines.
-    std::string_view inner = trim(line_);
+    std::string_view inner = trim(raw);
     if (inner.starts_with('"')) inner.remove_prefix(1);
     if (inner.ends_with("\",")) inner.remove_suffix(1);
     if (inner.ends_with('"')) inner.remove_suffix(1);
     if (inner.ends_with("\\n")) inner.remove_suffix(2);
     const std::string plain = unescape(inner);
-    for (const std::string_view part : gpuwhy::split(plain, '\n')) emit(part);
+    for (const std::string_view part : split(plain, '\n')) emit(part, number);
   }
-  line_.clear();
 }
 
-void LineReader::emit(std::string_view raw) {
+void LineReader::emit(std::string_view raw, size_t number) {
   const std::string shown = without_decoration(raw);
-  Line line{.number = number_,
+  Line line{.number = number,
             .text = single_spaced(shown),
             .width = static_cast<size_t>(std::ranges::count_if(shown, starts_character)),
             .padded = shown.ends_with(' '),

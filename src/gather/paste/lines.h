@@ -1,10 +1,8 @@
 // From bytes as people paste them to the lines that a program printed.
 #pragma once
 
-#include <functional>
-#include <optional>
-
-#include "base/result.h"
+#include "gather/paste/repeats.h"
+#include "gather/paste/splitter.h"
 
 namespace gpuwhy {
 
@@ -18,29 +16,32 @@ struct Line {
   size_t shared = 0;  ///< the length of a start that its neighbours have too, once that is known
 };
 
-/// Holds one line at a time, and cuts very long ones. Source code that a traceback quotes is given
-/// as empty lines, as it holds messages that were never printed.
+/// Holds one line at a time, cuts very long ones, and leaves out those that only repeat. Source
+/// code that a traceback quotes is given as empty lines, as it holds messages that were never
+/// printed.
 class LineReader {
  public:
-  explicit LineReader(std::function<void(Line)> take) : take_(std::move(take)) {}
+  explicit LineReader(std::function<void(Line)> take);
+  LineReader(const LineReader&) = delete;
+  LineReader& operator=(const LineReader&) = delete;
 
   /// Fails on binary data.
-  Result<void> feed(std::string_view bytes);
-  Result<void> finish();
+  Result<void> feed(std::string_view bytes) { return splitter_.feed(bytes); }
+  Result<void> finish() { return splitter_.finish(); }
 
  private:
-  Result<void> decode(bool last);
-  void split(std::string_view text);
-  void end_line();
-  void emit(std::string_view raw);
+  void sift(std::string_view raw);
+  void unpack(std::string_view raw, size_t number);
+  void emit(std::string_view raw, size_t number);
   bool is_source_code(const std::string& text);
 
   std::function<void(Line)> take_;
-  std::string undecoded_;
-  std::optional<std::string> mark_;  // UTF-16's byte order mark; empty for UTF-8
-  std::string line_;
+  LineSplitter splitter_;
+  Repeats repeats_;
   size_t number_ = 1;
-  bool after_return_ = false;
+  size_t still_to_read_ = 0;
+  std::string skipped_;
+  size_t skipped_number_ = 0;  // 0 unless the last line was left out
   bool in_statement_ = false;
 };
 
@@ -50,8 +51,5 @@ bool mark_shared_starts(std::vector<Line>& lines);
 
 /// Without colours, and without the time or the container's name before it. The rest is untouched.
 std::string unwrapped(std::string_view line);
-
-/// Whether the start of a file, as UTF-8, is no text.
-bool looks_binary(std::string_view text);
 
 }  // namespace gpuwhy

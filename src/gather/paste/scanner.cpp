@@ -1,37 +1,27 @@
-// Lines are gathered into blocks. A few automata tell which patterns occur in a block, and only
-// those are then run for their groups. Each block is read as it stands, with the lines that may
-// have been wrapped in the middle of a word put back together, and without what its lines all start
-// with. A line that no symptom accounts for is then tried against the families.
+// Lines are gathered into blocks, and each pattern is run near its keys. Each block is read as it
+// stands, with the lines that may have been wrapped in the middle of a word put back together, and
+// without what its lines all start with. A line that no symptom accounts for is then tried against
+// the families.
 #include "gather/paste/scanner.h"
 
 #include <re2/re2.h>
-#include <re2/set.h>
 
-#include <deque>
-#include <numeric>
 #include <set>
 
 #include "base/encoding.h"
 #include "gather/paste/families.h"
+#include "gather/paste/keys.h"
 
 namespace gpuwhy {
 namespace {
 
-// One automaton for all the patterns would outgrow its cache on varied text, and crawl.
-constexpr size_t kSets = 12;
 constexpr size_t kBlock = 65536;
 constexpr size_t kCarried = 2048;       // so that a message can run on into the next block
 constexpr size_t kMostTried = 20000;    // matches of one pattern; a log repeats itself
 constexpr size_t kMostKept = 1024;      // of those, the distinct ones
 constexpr size_t kMostBytes = 8 << 20;  // of all that is kept
 constexpr size_t kLongestQuote = 240;
-
-RE2::Options options(int64_t memory) {
-  RE2::Options chosen(RE2::Latin1);
-  chosen.set_max_mem(memory);
-  chosen.set_log_errors(false);  // short of memory it only gets slower
-  return chosen;
-}
+constexpr size_t kKeyReach = 400;  // bytes of other lines between a key and the rest of its message
 
 /// A space matches a line break too. Between two letters it may be missing, as a wrap can eat it.
 std::string for_wrapped_text(std::string_view pattern) {
@@ -61,6 +51,9 @@ struct View {
 
   size_t line_at(size_t offset) const {
     return static_cast<size_t>(std::ranges::upper_bound(starts, offset) - starts.begin()) - 1;
+  }
+  size_t end_of(size_t line) const {
+    return line + 1 < starts.size() ? starts[line + 1] : text.size();
   }
 };
 
@@ -111,9 +104,8 @@ std::set<size_t> wrap_widths(const std::vector<Line>& lines) {
 
 /// The lines that a match touches, cut down around it.
 std::string quote_of(const View& view, size_t begin, size_t end) {
-  const size_t last = view.line_at(end - 1);
   size_t from = view.starts[view.line_at(begin)];
-  size_t to = last + 1 < view.starts.size() ? view.starts[last + 1] : view.text.size();
+  size_t to = view.end_of(view.line_at(end - 1));
   const bool cut_start = to - from > kLongestQuote && begin - from > kLongestQuote / 4;
   if (cut_start) from = std::min(begin - kLongestQuote / 4, to - kLongestQuote);
   const bool cut_end = to - from > kLongestQuote;
@@ -127,32 +119,50 @@ std::string quote_of(const View& view, size_t begin, size_t end) {
 
 bool overlap(const Sighting& a, const Sighting& b) { return a.begin < b.end && b.begin < a.end; }
 
-/// Compiling takes longer than most texts do, so it is done once however many are read.
+/// Made once, however many texts are read.
 struct Automata {
-  Strings texts;
-  std::deque<RE2::Set> sets;
+  KeyIndex keys;
   std::map<size_t, RE2> compiled;  // those that have been needed
 
   Automata() {
-    for (size_t set = 0; set < kSets; ++set) sets.emplace_back(options(2 << 20), RE2::UNANCHORED);
-    for (const Message& message : known_messages()) {
-      RE2::Set& set = sets[texts.size() % kSets];
-      if (std::string error;
-          set.Add(texts.emplace_back(for_wrapped_text(message.pattern)), &error) < 0)
-        throw std::logic_error(error);
-    }
-    for (RE2::Set& set : sets)
-      if (!set.Compile()) throw std::bad_alloc();
+    for (const Message& message : known_messages()) keys.add(message.pattern);
   }
 
   const RE2& one(size_t index) {
-    return compiled.try_emplace(index, texts[index], options(1 << 20)).first->second;
+    if (const auto known = compiled.find(index); known != compiled.end()) return known->second;
+    RE2::Options options(RE2::Latin1);
+    options.set_max_mem(1 << 20);
+    options.set_log_errors(false);  // short of memory it only gets slower
+    const RE2& made =
+        compiled.try_emplace(index, for_wrapped_text(known_messages()[index].pattern), options)
+            .first->second;
+    if (!made.ok()) throw std::logic_error(made.error());
+    return made;
   }
 };
 
 Automata& automata() {
   thread_local Automata all;
   return all;
+}
+
+/// Lines from `first` up to `end`.
+struct Stretch {
+  size_t first = 0;
+  size_t end = 0;
+};
+
+/// The lines within reach of a pattern's keys.
+std::vector<Stretch> stretches_around(const std::vector<uint32_t>& places, const View& view) {
+  std::vector<Stretch> stretches;
+  for (const size_t place : places) {
+    const size_t line = view.line_at(place);
+    const size_t first = view.line_at(view.starts[line] - std::min(view.starts[line], kKeyReach));
+    const size_t end = view.line_at(view.end_of(line) + kKeyReach) + 1;
+    if (stretches.empty() || stretches.back().end < first) stretches.push_back({first, end});
+    stretches.back().end = end;
+  }
+  return stretches;
 }
 
 }  // namespace
@@ -178,33 +188,27 @@ struct Scanner::State {
   Scan scan;
 
   void read_block(bool last);
-  std::vector<int> present_in(const View& view) const;
-  std::vector<Sighting> find(size_t index, const View& view, const View& plain, size_t limit);
+  bool is_spent(size_t index) const;
+  std::vector<Sighting> find(size_t index, const std::vector<Stretch>& stretches, const View& view,
+                             const View& plain, size_t limit);
+  void add_rejoined(std::vector<Sighting> others, const View& plain, const std::set<size_t>& widths,
+                    std::vector<Sighting>& known) const;
   void keep(Sighting sighting);
   void find_families(const View& plain, const std::vector<bool>& claimed, size_t limit);
   void keep_torch_config(const Line& line);
 };
 
-std::vector<int> Scanner::State::present_in(const View& view) const {
-  std::vector<int> present;
-  for (size_t set = 0; set < kSets; ++set) {
-    std::vector<int> found;
-    RE2::Set::ErrorInfo error{};
-    if (!automata().sets[set].Match(view.text, &found, &error) &&
-        error.kind != RE2::Set::kNoError) {
-      found.resize((patterns.size() - set + kSets - 1) / kSets);
-      std::iota(found.begin(), found.end(), 0);
-    }
-    for (const int index : found)
-      present.push_back(static_cast<int>(static_cast<size_t>(index) * kSets + set));
-  }
-  std::ranges::sort(present);
-  return present;
+/// Whether further matches could tell nothing. A symptom's still keep other rows off their text.
+bool Scanner::State::is_spent(size_t index) const {
+  const Pattern& pattern = patterns[index];
+  const bool has_no_groups = !pattern.seen.empty() && pattern.seen.begin()->empty();
+  return pattern.tried >= kMostTried ||
+         (!messages[index].symptom && (has_no_groups || pattern.kept >= kMostKept));
 }
 
 /// The matches that start before line `limit`, with their offsets as in `plain`.
-std::vector<Sighting> Scanner::State::find(size_t index, const View& view, const View& plain,
-                                           size_t limit) {
+std::vector<Sighting> Scanner::State::find(size_t index, const std::vector<Stretch>& stretches,
+                                           const View& view, const View& plain, size_t limit) {
   Pattern& pattern = patterns[index];
   const RE2& compiled = automata().one(index);
   std::vector<re2::StringPiece> groups(static_cast<size_t>(compiled.NumberOfCapturingGroups()) + 1);
@@ -214,21 +218,52 @@ std::vector<Sighting> Scanner::State::find(size_t index, const View& view, const
            (at - view.starts[line]);
   };
   std::vector<Sighting> found;
-  for (size_t at = 0; pattern.tried < kMostTried &&
-                      compiled.Match(view.text, at, view.text.size(), RE2::UNANCHORED,
-                                     groups.data(), static_cast<int>(groups.size()));) {
-    const auto begin = static_cast<size_t>(groups[0].data() - view.text.data());
-    at = begin + std::max<size_t>(groups[0].size(), 1);
-    // A match may open with the break before its line.
-    const size_t start = begin + (view.text[begin] == '\n' && at > begin + 1 ? 1 : 0);
-    if (view.line_at(start) >= limit) break;
-    ++pattern.tried;
-    Sighting& sighting =
-        found.emplace_back(Sighting{&messages[index], place(start), place(at - 1) + 1,
-                                    lines[view.line_at(start)].number, quote_of(view, start, at)});
-    for (size_t i = 1; i < groups.size(); ++i) sighting.groups.emplace_back(groups[i]);
+  size_t at = 0;
+  for (const Stretch& stretch : stretches) {
+    const size_t end = view.end_of(stretch.end - 1);
+    for (at = std::max(at, view.starts[stretch.first]);
+         at < end && pattern.tried < kMostTried &&
+         compiled.Match(view.text, at, end, RE2::UNANCHORED, groups.data(), 1);) {
+      const auto begin = static_cast<size_t>(groups[0].data() - view.text.data());
+      // A table or a list may go on past the stretch.
+      compiled.Match(view.text, begin, view.text.size(), RE2::ANCHOR_START, groups.data(),
+                     static_cast<int>(groups.size()));
+      at = begin + std::max<size_t>(groups[0].size(), 1);
+      // A match may open with the break before its line.
+      const size_t start = begin + (view.text[begin] == '\n' && at > begin + 1 ? 1 : 0);
+      if (view.line_at(start) >= limit) return found;
+      ++pattern.tried;
+      Sighting& sighting = found.emplace_back(Sighting{
+          &messages[index], place(start), place(at - 1) + 1, lines[view.line_at(start)].number});
+      for (size_t i = 1; i < groups.size(); ++i) sighting.groups.emplace_back(groups[i]);
+      if (pattern.kept < kMostKept && !pattern.seen.contains(sighting.groups))
+        sighting.quote = quote_of(view, start, at);
+    }
   }
   return found;
+}
+
+/// Takes the matches of rejoined lines that are new, or that complete one which a wrap cut short.
+void Scanner::State::add_rejoined(std::vector<Sighting> others, const View& plain,
+                                  const std::set<size_t>& widths,
+                                  std::vector<Sighting>& known) const {
+  const auto is_surely_one_line = [&](const Sighting& sighting) {
+    const size_t end = plain.line_at(sighting.end - 1 - offset);
+    for (size_t i = plain.line_at(sighting.begin - offset); i < end; ++i)
+      if (!widths.contains(lines[i].width)) return false;
+    return true;
+  };
+  const size_t count = known.size();
+  size_t next = 0;
+  for (Sighting& other : others) {
+    while (next < count && known[next].end <= other.begin) ++next;
+    const bool open_ended = other.message->symptom || other.message->facts[0] == "variable=$1";
+    if (next == count || !overlap(known[next], other))
+      known.push_back(std::move(other));
+    else if (open_ended && other.end - other.begin > known[next].end - known[next].begin &&
+             is_surely_one_line(other))
+      known[next] = std::move(other);
+  }
 }
 
 void Scanner::State::keep(Sighting sighting) {
@@ -283,38 +318,26 @@ void Scanner::State::read_block(bool last) {
   while (!last && limit > 1 && carried < kCarried) carried += lines[--limit].text.size() + 1;
   const View plain = view_of(lines, false);
   const View rejoined = view_of(lines, true);
-  std::map<int, std::vector<Sighting>> found;
-  for (const int index : present_in(plain))
-    found[index] = find(static_cast<size_t>(index), plain, plain, limit);
-
   const std::set<size_t> widths = wrap_widths(lines);
-  const auto is_surely_one_line = [&](const Sighting& sighting) {
-    const size_t end = plain.line_at(sighting.end - 1 - offset);
-    for (size_t i = plain.line_at(sighting.begin - offset); i < end; ++i)
-      if (!widths.contains(lines[i].width)) return false;
-    return true;
-  };
-  for (const int index : present_in(rejoined)) {
-    std::vector<Sighting>& known = found[index];
-    const size_t count = known.size();
-    size_t next = 0;
-    for (Sighting& other : find(static_cast<size_t>(index), rejoined, plain, limit)) {
-      while (next < count && known[next].end <= other.begin) ++next;
-      const bool open_ended = other.message->symptom || other.message->facts[0] == "variable=$1";
-      if (next == count || !overlap(known[next], other))
-        known.push_back(std::move(other));
-      else if (open_ended && other.end - other.begin > known[next].end - known[next].begin &&
-               is_surely_one_line(other))
-        known[next] = std::move(other);
-    }
+  std::map<size_t, std::vector<Sighting>> found;
+  // The rejoined lines have the same keys, as keys have no white space.
+  auto places = automata().keys.places_in(plain.text);
+  for (size_t index = 0; index < places.size(); ++index) {
+    if (places[index].empty() || is_spent(index)) continue;
+    const std::vector<Stretch> stretches = stretches_around(places[index], plain);
+    found[index] = find(index, stretches, plain, plain, limit);
+    if (rejoined.text != plain.text)
+      add_rejoined(find(index, stretches, rejoined, plain, limit), plain, widths, found[index]);
   }
 
   const View bare = mark_shared_starts(lines) ? bare_view_of(lines) : View();
-  for (const int index : bare.text.empty() ? std::vector<int>() : present_in(bare)) {
+  places = automata().keys.places_in(bare.text);
+  for (size_t index = 0; index < places.size(); ++index) {
+    if (places[index].empty() || is_spent(index)) continue;
     std::vector<Sighting>& known = found[index];
     std::set<size_t> known_lines;
     for (const Sighting& sighting : known) known_lines.insert(sighting.line);
-    for (Sighting& other : find(static_cast<size_t>(index), bare, plain, limit))
+    for (Sighting& other : find(index, stretches_around(places[index], bare), bare, plain, limit))
       if (!known_lines.contains(other.line)) known.push_back(std::move(other));
   }
 
