@@ -48,7 +48,7 @@ Reply show_manuals(const Context& context, const Strings& wanted) {
                                  .severity = manual.severity,
                                  .message = std::string(manual.meaning),
                                  .fix = {std::string(manual.fix)}});
-    return {write_explanation(report, context.stamp())};
+    return {write_explanation(report, {}, context.stamp())};
   }
   Page page = context.page();
   for (const Manual& manual : manuals) {
@@ -95,7 +95,11 @@ Result<Reply> explain_paste(const Context& context, const Paste& paste) {
   const CheckReport& report = explanation.report;
   Exit status = explanation.answered ? Exit::ok : Exit::unknown;
   if (report.verdict == Verdict::fails) status = Exit::fails;
-  if (context.json()) return Reply{write_explanation(report, context.stamp()), status};
+  if (context.json()) {
+    Strings topics;
+    for (const auto& [topic, source] : paste.topics) topics.push_back(topic);
+    return Reply{write_explanation(report, topics, context.stamp()), status};
+  }
   if (context.arguments.format == "markdown")
     return Reply{write_sheet(context, sheet::of_explanation(explanation.summary, report),
                              {paste.build}, {}, {}, paste.prompts),

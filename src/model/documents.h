@@ -31,6 +31,6 @@ std::string write_report(const VerifyReport& report, const Stamp& stamp);
 std::string write_report(const Configuration& configuration, const Stamp& stamp);
 
 /// The document of `explain`, which has the keys of `check`'s.
-std::string write_explanation(const CheckReport& report, const Stamp& stamp);
+std::string write_explanation(const CheckReport& report, const Strings& topics, const Stamp& stamp);
 
 }  // namespace gpuwhy

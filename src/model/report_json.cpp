@@ -181,8 +181,11 @@ std::string write_report(const CheckReport& report, const Stamp& stamp) {
   return codec::dump(codec::check_document("check", report, stamp).finish(), Layout::indented);
 }
 
-std::string write_explanation(const CheckReport& report, const Stamp& stamp) {
-  return codec::dump(codec::check_document("explain", report, stamp).finish(), Layout::indented);
+std::string write_explanation(const CheckReport& report, const Strings& topics,
+                              const Stamp& stamp) {
+  codec::Writer writer = codec::check_document("explain", report, stamp);
+  writer("topics", topics);
+  return codec::dump(writer.finish(), Layout::indented);
 }
 
 std::string write_report(const FleetReport& report, const Stamp& stamp) {

@@ -131,7 +131,7 @@ struct Automata {
   const RE2& one(size_t index) {
     if (const auto known = compiled.find(index); known != compiled.end()) return known->second;
     RE2::Options options(RE2::Latin1);
-    options.set_max_mem(1 << 20);
+    options.set_max_mem(4 << 20);
     options.set_log_errors(false);  // short of memory it only gets slower
     const RE2& made =
         compiled.try_emplace(index, for_wrapped_text(known_messages()[index].pattern), options)

@@ -50,7 +50,7 @@ void add_gpu_topics(const Statements& statements, Paste& paste) {
       sign && !paste.is_about("nvidia|intel")) {
     paste.topics.try_emplace("amd", sign->source());
     for (const Statement& statement : statements)
-      if (const auto arch = parse_arch(statement["amd_unless_other"]))
+      if (const auto arch = parse_arch(lower(statement["amd_unless_other"])))
         add_arch_topics(*arch, statement.source(), paste);
   }
   if (paste.is_about("nvidia|amd+!xpu")) paste.topics.erase("intel");

@@ -174,7 +174,8 @@ class Replacer {
         .existing = afresh || build_.kind == TargetKind::release ? nullptr : &build_,
         .python = build_.python.version.value,
         .cpu = build_.cpu.known() ? build_.cpu.value : "x86_64",
-        .asks_for_driver = std::ranges::all_of(hosts, &Host::described),
+        .asks_for_driver = std::ranges::all_of(
+            hosts, [](const Host& host) { return host.described || host.pasted; }),
         .names_indexes = build_.kind == TargetKind::release,
         .has_other_machines = machines_.all.size() > 1};
     PlanReport report = make_plans(catalog_, wishes_, hosts, options);

@@ -95,6 +95,10 @@ void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& resu
     findings_on(index, [&](const Finding& finding, const Case& subject) {
       if (const auto obstacle = obstacle_from(finding, subject))
         add_obstacle(result.obstacles, *obstacle);
+      else if (finding.code == Code::ptx_jit)
+        result.weakness = "has no machine code for " + to_string(subject.gpu->arch.value);
+      else if (finding.code == Code::known_bad_release)
+        result.weakness = "has a known fault on " + to_string(subject.gpu->arch.value);
     });
 }
 

@@ -40,6 +40,7 @@ struct Assessment {
   std::vector<Obstacle> obstacles;
   StringMap env;  ///< an override that it needs
   bool is_guess = false;
+  std::string weakness;  ///< what makes it a second choice; follows the build's name
 };
 
 Assessment assess(const Catalog& catalog, const Release& release, const Machine& machine);

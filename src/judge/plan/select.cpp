@@ -55,10 +55,11 @@ Assessments candidates_for(const Catalog& catalog, const Request& request, const
     const Release& release = *a.release;
     const bool staying = !request.near.empty();
     const auto closeness = staying ? -std::abs(place(release.version) - place(request.near)) : 0;
-    // A build that may not have been published is a last resort, and an override a second choice.
-    return std::tuple(!release.may_not_exist && !a.is_guess, staying || a.env.empty(), closeness,
-                      Version(release.version), a.env.empty(), release.index.empty(),
-                      Version(release.runtime));
+    // A build that may not have been published is a last resort; a weakness or an override makes
+    // a second choice.
+    return std::tuple(!release.may_not_exist && !a.is_guess, a.weakness.empty(),
+                      staying || a.env.empty(), closeness, Version(release.version), a.env.empty(),
+                      release.index.empty(), Version(release.runtime));
   });
   return all;
 }
@@ -132,9 +133,10 @@ std::string sentence_about(const Assessment& a) {
 }
 
 /// Why a build that would run was not chosen.
-const char* drawback_of(const Assessment& a) {
+std::string drawback_of(const Assessment& a) {
   if (a.release->may_not_exist) return "may not have been published";
   if (a.is_guess) return "has not been examined";
+  if (!a.weakness.empty()) return a.weakness;
   if (!a.env.empty()) return "would need the GPU to pass for another model";
   if (a.release->install.empty()) return "has to be installed by hand";
   return "does not go with the other packages, or their CUDA version";
