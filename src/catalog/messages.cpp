@@ -215,6 +215,20 @@ const std::vector<BadSystem>& known_bad_systems() {
   return all;
 }
 
+const std::map<std::string, TopicCounts>& counted_topics() {
+  static const auto all = [] {
+    std::map<std::string, TopicCounts> topics;
+    read_built_in("priors.tsv", [&](Row& row) {
+      TopicCounts& counts = topics[row.required("topic")];
+      counts.reports = row.number("reports");
+      for (const std::string& entry : row.list("causes"))
+        counts.causes[code_named(before(entry, "="))] = std::stod(std::string(after(entry, "=")));
+    });
+    return topics;
+  }();
+  return all;
+}
+
 const Cause* find_cause(Code code) {
   static const std::vector<Cause> causes = load_causes();
   const auto found = std::ranges::find(causes, code, &Cause::code);

@@ -64,6 +64,14 @@ struct BadSystem {
   std::string source;
 };
 
+/// A row of priors.tsv.
+struct TopicCounts {
+  double reports = 0;
+  std::map<Code, double> causes;
+
+  double of(Code cause) const { return causes.contains(cause) ? causes.at(cause) : 0; }
+};
+
 /// A row of causes.tsv.
 struct Cause {
   Code code;
@@ -84,6 +92,7 @@ const std::vector<FamilyWords>& family_words();
 const std::vector<Family>& known_families();
 const std::vector<Circumstance>& known_circumstances();
 const std::vector<BadSystem>& known_bad_systems();
+const std::map<std::string, TopicCounts>& counted_topics();
 
 /// Null if no symptom can have this cause.
 const Cause* find_cause(Code code);

@@ -156,7 +156,8 @@ Verdict verdict_on_text(const Findings& findings, const Paste& paste, Verdict by
   const bool is_jobs_own =
       any([](const Finding& f) { return is_fine(f.code) && f.code != Code::harmless_warning; });
   // Nor is a text that complains, or has a traceback, healthy where nothing accounts for that.
-  const bool is_unaccounted = findings.empty() && paste.is_about("complaint");
+  const bool is_unaccounted =
+      paste.is_about("complaint") && !any([](const Finding& f) { return is_fine(f.code); });
   if ((has_doubt && !is_jobs_own) || is_unaccounted) return Verdict::unknown;
   const bool ran = std::ranges::any_of(
       paste.symptoms, [](const Symptom& symptom) { return !symptom.detail("ran").empty(); });

@@ -6,6 +6,7 @@
 #include "judge/engine.h"
 #include "judge/explain/circumstances.h"
 #include "judge/explain/hints.h"
+#include "judge/explain/priors.h"
 
 namespace gpuwhy {
 namespace {
@@ -222,6 +223,21 @@ void fall_back_on(std::vector<Possibility> refuted, const Host& host, Reading& r
     std::erase_if(reading.options, is_for_linux);
 }
 
+/// The counts reorder the causes that the facts do not tell apart, where they differ by more than
+/// the row's own order is worth.
+void order_by_priors(const Paste& paste, std::vector<Possibility>& options) {
+  constexpr double kWorthOfAPlace = 1;
+  std::map<Code, double> scores;
+  for (const Possibility& option : options) {
+    const Code code = option.conclusion.finding.code;
+    scores.emplace(code,
+                   prior_of(code, paste) - kWorthOfAPlace * static_cast<double>(scores.size()));
+  }
+  std::ranges::stable_sort(options, std::greater(), [&](const Possibility& option) {
+    return std::pair(option.support, scores.at(option.conclusion.finding.code));
+  });
+}
+
 /// The last cause standing is the cause, if the message can have no others.
 bool is_proved_by_elimination(const Reading& reading) {
   const Symptom& symptom = *reading.symptom;
@@ -262,6 +278,7 @@ Reading read_symptom(const Clues& clues, const Judgement& rules, bool on_files) 
     return std::pair(by_row ? Support::possible : option.support, on_files && option.unprompted);
   });
   if (reading.proven()) reading.options.resize(1);
+  if (!is_ordered && !on_files) order_by_priors(clues.paste, reading.options);
   if (reading.options.empty() && !refuted.empty())
     fall_back_on(std::move(refuted), clues.host, reading);
   if (is_proved_by_elimination(reading)) reading.options[0].support = Support::shown;
