@@ -158,7 +158,7 @@ def test_text_as_people_paste_it_gives_the_same_result(tmp_path, mangling):
 
 @pytest.mark.parametrize("system", [WINDOWS, MAC])
 def test_no_fix_for_linux_reaches_another_system(system):
-    texts = [text for text, _ in CASES.values()][::3]
+    texts = [text for text, _ in CASES.values() if "WSL" not in text][::3]
     # Each text has several messages. One from WSL would make it a Linux text.
     texts += ["\n".join(MESSAGES.splitlines()[i:-1:6]) for i in range(6)]
     for text in texts:

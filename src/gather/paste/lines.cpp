@@ -115,8 +115,9 @@ void remove_prefix(std::string& text) {
       RE2::Latin1);
   re2::StringPiece found;
   if (!prefix.Match(text, 0, text.size(), RE2::ANCHOR_START, &found, 1)) return;
-  // A library's name looks like a host's, and collect_env's label for pip's list like a rank.
-  const size_t kept = std::min(found.find(".so."), found.find("[pip3] "));
+  // A library's name looks like a host's; collect_env's label for pip's list, and the number of
+  // an error, look like a rank.
+  const size_t kept = std::min({found.find(".so."), found.find("[pip3] "), found.find("[WinError ")});
   text.erase(0, kept == std::string::npos ? found.size() : found.rfind(' ', kept) + 1);
 }
 

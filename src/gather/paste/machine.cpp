@@ -5,22 +5,30 @@
 namespace gpuwhy {
 namespace {
 
-/// What a paste says outright counts before what its paths suggest. WSL shows signs of both.
+/// A container on Windows runs under WSL2, and so does whatever has Linux's paths there.
+void read_wsl_by_signs(const Statements& statements, System& system) {
+  const auto find = [&](const char* key, const char* value) {
+    return std::ranges::find_if(statements,
+                                [&](const Statement& one) { return contains(one[key], value); });
+  };
+  const auto says = [&](const char* key, const char* value) {
+    return find(key, value) != statements.end();
+  };
+  const auto windows = says("os", "windows") ? find("os", "windows") : find("os_named", "windows");
+  if (windows == statements.end() || says("os_hint", "windows") || says("os", "linux")) return;
+  if (says("topic", "container") || system.container.known() || says("inside_wsl", "1") ||
+      (says("wsl_mentioned", "1") && says("os_hint", "linux")))
+    system.wsl.set(true, windows->source());
+}
+
+/// What a paste says outright counts before what its paths suggest, and those before its prose.
 void read_operating_system(const Statements& statements, System& system) {
-  for (const char* key : {"os", "os_hint"}) {
+  read_wsl_by_signs(statements, system);
+  for (const char* key : {"os", "os_hint", "os_named"}) {
     for (const Os os : {Os::linux, Os::windows, Os::macos}) {
       const auto found = std::ranges::find_if(
           statements, [&](const Statement& one) { return one[key] == to_string(os); });
       if (found == statements.end()) continue;
-      // A container on Windows runs under WSL2, and so does whatever has Linux's paths.
-      const auto says = [&](const char* name, const char* value) {
-        return std::ranges::any_of(statements,
-                                   [&](const Statement& one) { return one[name] == value; });
-      };
-      if (os == Os::windows && !says("os_hint", "windows") &&
-          (says("topic", "container") || system.container.known() ||
-           (says("wsl_mentioned", "1") && says("os_hint", "linux"))))
-        system.wsl.set(true, found->source());
       system.os.set(system.wsl.is(true) ? Os::linux : os, found->source());
       if (!system.os.is(Os::linux)) system.distribution.set(to_string(os), found->source());
       return;

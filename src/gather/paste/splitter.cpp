@@ -66,8 +66,9 @@ Result<void> LineSplitter::decode(bool last) {
     // Half of a surrogate pair waits for the other.
     if (whole > 0 && (undecoded_[whole - (mark[0] == '\xff' ? 1 : 2)] & 0xfc) == 0xd8) whole -= 2;
   }
-  const std::string text = mark.empty() ? undecoded_ : to_utf8(mark + undecoded_.substr(0, whole));
+  std::string text = mark.empty() ? undecoded_ : to_utf8(mark + undecoded_.substr(0, whole));
   undecoded_.erase(0, whole);
+  if (first) text = to_utf8(std::move(text));  // which drops the mark
   if (first && looks_binary(text))
     return fail("it is binary data, not text; unpack it if it is compressed");
   GPUWHY_CHECK(split(text));

@@ -226,7 +226,7 @@ void fall_back_on(std::vector<Possibility> refuted, const Host& host, Reading& r
 /// The counts reorder the causes that the facts do not tell apart, where they differ by more than
 /// the row's own order is worth.
 void order_by_priors(const Paste& paste, std::vector<Possibility>& options) {
-  constexpr double kWorthOfAPlace = 1;
+  constexpr double kWorthOfAPlace = 2;
   std::map<Code, double> scores;
   for (const Possibility& option : options) {
     const Code code = option.conclusion.finding.code;
