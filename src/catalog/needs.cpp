@@ -1,6 +1,7 @@
 #include "catalog/needs.h"
 
 #include "base/version.h"
+#include "catalog/releases.h"
 
 namespace gpuwhy {
 namespace {
@@ -101,6 +102,34 @@ Needs needs_of(const Catalog& catalog, const Project& project, const Platform& p
     if (listed->is_constraint && needs.contains(listed->wanted.name))
       add_wish(*listed, needs[listed->wanted.name]);
   return needs;
+}
+
+std::string version_of(const Needs& needs, const std::string& name) {
+  const auto need = needs.find(name);
+  return need == needs.end() ? "" : need->second.wanted.pinned();
+}
+
+bool has_gpu_code(const Catalog& catalog, const Needed& need) {
+  const std::string& name = need.wanted.name;
+  const auto is_part = [&](const Profile& profile) {
+    return matches_any(profile.publishing.parts, name);
+  };
+  if (name.empty() || name.ends_with("-cpu") || comes_with_a_build(catalog, name) ||
+      std::ranges::any_of(all_profiles(), is_part))
+    return false;
+  if (need.listed->conda_build && matches_any({"*cuda*", "libcu*", "cudnn", "nccl"}, name))
+    return false;
+  if (const Dependent* row = catalog.dependent(name); row && row->compiled) return true;
+  if (matches_any({"*-gpu", "*-gpu-*", "*-cuda", "*-cuda1*", "*-cu1[0-9]*", "*-rocm*"}, name))
+    return true;
+  // A row that has only advice is of a build for the CPU.
+  if (const SoftwareRow* row = catalog.software_row(name, need.wanted.pinned()))
+    return !row->incidental && (row->advice.empty() || !row->for_cuda_12.empty());
+  const bool is_compiled = !need.listed->wheels.empty() && !has(need.listed->wheels, "any.whl");
+  return !need.is_brought && is_compiled &&
+         std::ranges::any_of(need.listed->depends_on, [&](const std::string& other) {
+           return catalog.is_vendor_wheel(other) || profile_named(other).interface.has_symbol;
+         });
 }
 
 }  // namespace gpuwhy

@@ -20,4 +20,10 @@ using Needs = std::map<std::string, Needed>;
 /// Unless the project is locked, it adds what well-known packages bring.
 Needs needs_of(const Catalog& catalog, const Project& project, const Platform& platform);
 
+/// The version that a project pins; empty if there is none.
+std::string version_of(const Needs& needs, const std::string& name);
+
+/// Whether a package that is no framework, and no part of one, has GPU code of its own.
+bool has_gpu_code(const Catalog& catalog, const Needed& need);
+
 }  // namespace gpuwhy

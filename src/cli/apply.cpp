@@ -44,6 +44,12 @@ std::optional<Change> search_change(const CheckReport& report) {
 
 }  // namespace
 
+std::string mirror_of(const Context& context) {
+  const std::string& mirror = context.arguments.mirror;
+  return contains(mirror, "://") || mirror.empty() ? mirror
+                                                   : path_join(context.working_folder, mirror);
+}
+
 Result<void> check_may_change(const Context& context, const Build& build) {
   const PythonEnvironment& python = build.python;
   const bool users_own = build.kind != TargetKind::python ||
@@ -73,13 +79,8 @@ Result<Reply> apply_plan(const Context& context, const PlanReport& report, const
   }
   const Plan& plan = report.plans[0];
   const Activation& activation = existing.python.activation;
-  const std::string& mirror = context.arguments.mirror;
-  if (const auto done = apply_changes(plan.changes,
-                                      contains(mirror, "://") || mirror.empty()
-                                          ? mirror
-                                          : path_join(context.working_folder, mirror),
-                                      tell);
-      !done) {
+
+  if (const auto done = apply_changes(plan.changes, mirror_of(context), tell); !done) {
     tell("gpuwhy: " + done.error().message);
     return Reply{"", Exit::fails};
   }

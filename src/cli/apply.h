@@ -5,6 +5,9 @@
 
 namespace gpuwhy {
 
+/// --mirror as a URL or an absolute folder; empty if it was not given.
+std::string mirror_of(const Context& context);
+
 /// Fails unless the environment is the user's own, and they can be asked or need not be.
 Result<void> check_may_change(const Context& context, const Build& build);
 

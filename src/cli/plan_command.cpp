@@ -72,15 +72,13 @@ Result<Strings> requirements_of(const Context& context, const Catalog& catalog, 
 /// An environment's own installer knows its indexes. Otherwise uv is the faster, and can answer for
 /// any system.
 Resolver resolver_for(const Context& context, const Build* existing, const Platform& platform) {
-  const std::string& mirror = context.arguments.mirror;
   const Installer usual =
       existing && context.arguments.apply && existing->python.installer != Installer::uv
           ? Installer::pip
           : Installer::uv;
   return {parse_enum<Installer>(context.arguments.installer).value_or(usual),
           existing && existing->os != Os::windows ? existing->python.executable : "", platform,
-          contains(mirror, "://") || mirror.empty() ? mirror
-                                                    : path_join(context.working_folder, mirror)};
+          mirror_of(context)};
 }
 
 /// The environment to install into. Nothing if none is active, or if --python describes another.

@@ -114,7 +114,7 @@ class Search {
     GPUWHY_TRY(wishes,
                read_wishes(resolved_, requirements_, options_.existing, resolver_.platform));
     wishes_ = wishes;
-    std::erase_if(wishes.notes, [](const std::string& note) { return note.starts_with("With "); });
+
     if (found.compiled)
       wishes.notes.push_back(strf(
           "gpuwhy cannot judge the GPU code of {} until it is installed; run 'gpuwhy check' then.",

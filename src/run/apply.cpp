@@ -24,12 +24,6 @@ Result<std::unique_ptr<TemporaryFolder>> download_folder() {
   return TemporaryFolder::make(cache + "/gpuwhy");
 }
 
-Strings source_options(const InstallStep& step, const std::string& mirror) {
-  if (mirror.starts_with('/')) return {"--no-index", "--find-links", mirror};
-  const std::string& index = mirror.empty() ? step.index : mirror;
-  return index.empty() ? Strings() : Strings{"--index-url", index};
-}
-
 Strings joined(std::initializer_list<Strings> parts) {
   Strings all;
   for (const Strings& part : parts) append(all, part);
@@ -43,13 +37,13 @@ Strings download_command(const Changes& changes, const InstallStep& step, const 
                             ? joined({installer_command(changes, "install"), {"--target", folder}})
                             : Strings{changes.python, "-m",   "pip",          "wheel",
                                       "--wheel-dir",  folder, "--find-links", folder};
-  return joined({start, source_options(step, mirror), step.requirements});
+  return joined({start, source_options(step.index, mirror), step.requirements});
 }
 
 Strings offline_command(const Changes& changes, const InstallStep& step, const std::string& mirror,
                         const std::string& folder) {
   const Strings source = changes.installer == Installer::uv
-                             ? joined({{"--offline"}, source_options(step, mirror)})
+                             ? joined({{"--offline"}, source_options(step.index, mirror)})
                              : Strings{"--no-index", "--find-links", folder};
   return joined({installer_command(changes, "install"), source, step.requirements});
 }
@@ -59,7 +53,7 @@ std::vector<Strings> project_commands(Changes changes, const std::string& mirror
   for (InstallStep& step : changes.steps)
     if (!mirror.empty()) {
       step.index.clear();
-      append(step.requirements, source_options(step, mirror));
+      append(step.requirements, source_options(step.index, mirror));
     }
   return commands_for(changes);
 }
@@ -69,6 +63,12 @@ constexpr const char* kIncomplete =
     "the environment may be incomplete, so run the same command again to finish";
 
 }  // namespace
+
+Strings source_options(const std::string& index, const std::string& mirror) {
+  if (mirror.starts_with('/')) return {"--no-index", "--find-links", mirror};
+  const std::string& url = mirror.empty() ? index : mirror;
+  return url.empty() ? Strings() : Strings{"--index-url", url};
+}
 
 Result<void> apply_changes(const Changes& changes, const std::string& mirror,
                            const std::function<void(std::string_view)>& announce) {

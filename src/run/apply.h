@@ -15,6 +15,9 @@ namespace gpuwhy {
 Result<void> apply_changes(const Changes& changes, const std::string& mirror,
                            const std::function<void(std::string_view)>& announce);
 
+/// What makes pip and uv take packages from `mirror` or, if that is empty, from `index`.
+Strings source_options(const std::string& index, const std::string& mirror);
+
 /// Adds a line to a script, making it and its folder if need be.
 Result<void> add_line(const std::string& path, const std::string& line);
 

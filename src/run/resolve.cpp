@@ -4,6 +4,7 @@
 
 #include "base/process.h"
 #include "base/temporary.h"
+#include "run/apply.h"
 
 namespace gpuwhy {
 namespace {
@@ -40,10 +41,7 @@ Strings resolver_command(const Resolver& resolver, Installer installer, const st
     if (platform.os == Os::windows)
       append(command, Strings{"--platform", "win_amd64", "--only-binary", ":all:"});
   }
-  if (resolver.mirror.starts_with('/'))
-    append(command, Strings{"--no-index", "--find-links", resolver.mirror});
-  else if (!resolver.mirror.empty())
-    append(command, Strings{"--index-url", resolver.mirror});
+  append(command, source_options("", resolver.mirror));
   return command;
 }
 

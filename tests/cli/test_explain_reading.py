@@ -212,3 +212,50 @@ def test_trouble_that_need_not_be_fatal_does_not_earn_fails():
 )
 def test_rocms_harmless_errors_blame_nothing(line):
     assert [finding["code"] for finding in explain(line)["findings"]] == ["harmless-warning"]
+
+
+@pytest.mark.parametrize(
+    ("usual", "once", "cause"),
+    [
+        ("job {n} ended with exit code 0", "job 9 ended with exit code 132", "platform-mismatch"),
+        ("offloaded 33/33 layers to GPU", "offloaded 20/33 layers to GPU", "partial-offload"),
+        ("12:{n} step {n}", "CUDA error: system not\nyet initialized", "fabric-manager"),
+    ],
+)
+def test_one_telling_line_is_read_among_many_that_repeat(usual, once, cause):
+    many = "".join(usual.format(n=n) + "\n" for n in range(40_000))
+    report = explain(f"{many}{once}\n{many}")
+    assert causes(report)[0].rstrip("?") == cause
+    assert report["findings"][0]["evidence"][0]["source"] == "line 40001"
+
+
+@pytest.mark.parametrize("more", ["Traceback (most recent call last):", "### Steps to reproduce"])
+def test_a_banner_does_not_make_a_complaint_healthy(more):
+    assert explain(BANNER)["verdict"] == "runs"
+    assert explain(BANNER + more)["verdict"] == "unknown"
+
+
+def test_ollamas_list_of_its_variables_names_no_vendor():
+    assert "intel" not in explain('env="map[OLLAMA_INTEL_GPU:false]"\n' + OLLAMA_CPU)["topics"]
+    assert "intel" in explain("intel_gpu_top shows nothing\n" + OLLAMA_CPU)["topics"]
+
+
+def test_an_error_number_at_the_start_of_a_line_is_no_log_prefix():
+    assert causes(explain("[WinError 1455] (in another language)")) == ["out-of-memory"]
+
+
+def test_a_container_on_windows_is_under_wsl():
+    error = 'error gathering device information while adding custom device "/dev/kfd"\n'
+    assert causes(explain("docker compose up, with Windows 11\n" + error))[0] == "wsl-runtime?"
+    assert causes(explain("docker compose up\n" + error))[0] == "driver-not-loaded?"
+
+
+def test_a_jetson_is_not_sent_to_the_builds_for_other_machines():
+    text = "torch.cuda.is_available() is False"
+    assert "download.pytorch.org" in first_fix(text)
+    assert "download.pytorch.org" not in first_fix(text + " on this Jetson")
+
+
+def test_a_fix_is_a_build_with_machine_code_and_names_its_driver():
+    text = "PyTorch version: 2.6.0+cu124\nGPU: RTX 5080\nCUDA error: no kernel image is available\n"
+    assert "torch 2.7.0+cu128. It needs NVIDIA driver" in first_fix(WINDOWS + text)

@@ -10,6 +10,7 @@ import pytest
 from support.gpuwhy import codes, run
 from support.installers import Conda, Pip, Project, Uv
 from support.packages import CACHE, python, real, site
+from support.pastes import explain
 from support.shells import assert_is_short, gpuwhy_line, printed_commands, shell
 from support.survey_installs import OPEN_CUDA_SESSION, ORT
 
@@ -34,6 +35,13 @@ ctypes.CDLL("{stub}", ctypes.RTLD_GLOBAL)
 ctypes.CDLL(glob.glob(sys.prefix + "/*/libggml-cuda.so")[0])
 assert "libcudart.so.12" in open("/proc/self/maps").read(), "not CUDA 12"
 """
+# The failures whose own words must lead `explain` to the cause.
+TELLING = (
+    "__nvJitLink",
+    "cannot open shared object",
+    "different CUDA versions",
+    "torchvision::nms does not exist",
+)
 ALL = pytest.mark.parametrize("made", [Pip, Uv, Project], indirect=True)
 IN_CONDA = pytest.mark.parametrize("made", [Conda], indirect=True)
 
@@ -57,6 +65,8 @@ def expect(made, code, workload, failure, env=None, machine="A100@580"):
     broken = python(made.prefix, workload, env)
     assert broken.returncode != 0
     assert failure in broken.stderr or failure == f"signal {-broken.returncode}"
+    if failure in TELLING:
+        assert set(code.split()) & set(codes(explain(broken.stderr))[:3]), broken.stderr
     variables = {**made.variables, **(env or {})}
     answer = run("check", made.prefix, "--gpu", machine, env=variables).stdout
     assert any(f"[{each}]" in answer.splitlines()[2] for each in code.split()), answer

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "gather/paste/keys.h"
 #include "gather/paste/lines.h"
 #include "judge/explain/explain.h"
 
@@ -29,6 +30,21 @@ TEST(Paste, LinesDoNotDependOnWhereReadsEnd) {
 TEST(Paste, AWindowsPathIsNotUnescaped) {
   EXPECT_EQ(lines_of(R"(C:\env\nvidia\numpy)", 64), Strings{R"(C:\env\nvidia\numpy)"});
   EXPECT_EQ(lines_of(R"("one\ntwo\n",)", 64), (Strings{"one", "two"}));
+}
+
+TEST(Paste, APatternsKeysAreWhatNoMatchCanLack) {
+  EXPECT_EQ(keys_of(R"(^No (?:CUDA|HIP) GPUs?\b)"), (Strings{"nohipgpu", "nocudagpu"}));
+  EXPECT_EQ(keys_of(R"((?i)a\d+(?:long word)?b+ [Cc]ode\.x*)"), Strings{"code."});
+  EXPECT_EQ(keys_of(R"(one[a-c]{2,3}|(two|[^x]three)+?)"), (Strings{"one", "two", "three"}));
+  EXPECT_EQ(keys_of(R"(word|\d+)"), Strings{""});
+}
+
+TEST(Paste, AKeyIsFoundWhereverItsLineWasBroken) {
+  KeyIndex index;
+  index.add("no kernel image");
+  index.add("gfx\\d+");
+  const std::vector<std::vector<uint32_t>> expected{{3}, {}};
+  EXPECT_EQ(index.places_in("a: No ker\nnel  image, gf-x1"), expected);
 }
 
 TEST(Paste, TextCutShortAnywhereIsStillExplained) {

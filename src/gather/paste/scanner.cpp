@@ -8,9 +8,9 @@
 
 #include <set>
 
-#include "base/encoding.h"
 #include "gather/paste/families.h"
 #include "gather/paste/keys.h"
+#include "gather/paste/views.h"
 
 namespace gpuwhy {
 namespace {
@@ -20,8 +20,6 @@ constexpr size_t kCarried = 2048;       // so that a message can run on into the
 constexpr size_t kMostTried = 20000;    // matches of one pattern; a log repeats itself
 constexpr size_t kMostKept = 1024;      // of those, the distinct ones
 constexpr size_t kMostBytes = 8 << 20;  // of all that is kept
-constexpr size_t kLongestQuote = 240;
-constexpr size_t kKeyReach = 400;  // bytes of other lines between a key and the rest of its message
 
 /// A space matches a line break too. Between two letters it may be missing, as a wrap can eat it.
 std::string for_wrapped_text(std::string_view pattern) {
@@ -41,80 +39,6 @@ std::string for_wrapped_text(std::string_view pattern) {
     }
   }
   return out;
-}
-
-/// A block as one string, with the offset in it of each line.
-struct View {
-  std::string text;
-  std::vector<size_t> starts;
-  bool bare = false;  // each line lacks its shared start
-
-  size_t line_at(size_t offset) const {
-    return static_cast<size_t>(std::ranges::upper_bound(starts, offset) - starts.begin()) - 1;
-  }
-  size_t end_of(size_t line) const {
-    return line + 1 < starts.size() ? starts[line + 1] : text.size();
-  }
-};
-
-bool may_be_wrapped(const Line& line, const Line& next) {
-  constexpr size_t kNarrowest = 38;
-  if (line.text.empty() || next.text.empty()) return false;
-  // No terminal breaks two lines just before the same opening.
-  constexpr size_t kOpening = 8;
-  if (line.text.size() > kOpening && next.text.starts_with(line.text.substr(0, kOpening)))
-    return false;
-  return (line.width >= kNarrowest && line.width >= next.width) ||
-         (line.text.ends_with('-') && !line.text.ends_with("--"));
-}
-
-View view_of(const std::vector<Line>& lines, bool rejoined) {
-  View view;
-  for (size_t i = 0; i < lines.size(); ++i) {
-    view.starts.push_back(view.text.size());
-    view.text += lines[i].text;
-    if (!rejoined || i + 1 == lines.size() || !may_be_wrapped(lines[i], lines[i + 1]))
-      view.text += '\n';
-    else if (lines[i].padded || lines[i + 1].indented)
-      view.text += ' ';
-  }
-  return view;
-}
-
-View bare_view_of(const std::vector<Line>& lines) {
-  View view{.bare = true};
-  for (const Line& line : lines) {
-    view.starts.push_back(view.text.size());
-    view.text.append(line.text, line.shared).push_back('\n');
-  }
-  return view;
-}
-
-/// The width at which a block was wrapped: the greatest that unlike lines share, or a terminal's.
-std::set<size_t> wrap_widths(const std::vector<Line>& lines) {
-  std::set<size_t> widths{60, 72, 80, 100, 120};
-  std::map<size_t, const std::string*> seen;
-  size_t greatest = 0;
-  for (const Line& line : lines)
-    if (*seen.try_emplace(line.width, &line.text).first->second != line.text)
-      greatest = std::max(greatest, line.width);
-  widths.insert(greatest);
-  return widths;
-}
-
-/// The lines that a match touches, cut down around it.
-std::string quote_of(const View& view, size_t begin, size_t end) {
-  size_t from = view.starts[view.line_at(begin)];
-  size_t to = view.end_of(view.line_at(end - 1));
-  const bool cut_start = to - from > kLongestQuote && begin - from > kLongestQuote / 4;
-  if (cut_start) from = std::min(begin - kLongestQuote / 4, to - kLongestQuote);
-  const bool cut_end = to - from > kLongestQuote;
-  if (cut_end) to = from + kLongestQuote;
-  while (from < to && !starts_character(view.text[from])) ++from;
-  while (to > from && to < view.text.size() && !starts_character(view.text[to])) --to;
-  return strf("{}{}{}", cut_start ? "..." : "",
-              join(words(std::string_view(view.text).substr(from, to - from)), " "),
-              cut_end ? "..." : "");
 }
 
 bool overlap(const Sighting& a, const Sighting& b) { return a.begin < b.end && b.begin < a.end; }
@@ -144,25 +68,6 @@ struct Automata {
 Automata& automata() {
   thread_local Automata all;
   return all;
-}
-
-/// Lines from `first` up to `end`.
-struct Stretch {
-  size_t first = 0;
-  size_t end = 0;
-};
-
-/// The lines within reach of a pattern's keys.
-std::vector<Stretch> stretches_around(const std::vector<uint32_t>& places, const View& view) {
-  std::vector<Stretch> stretches;
-  for (const size_t place : places) {
-    const size_t line = view.line_at(place);
-    const size_t first = view.line_at(view.starts[line] - std::min(view.starts[line], kKeyReach));
-    const size_t end = view.line_at(view.end_of(line) + kKeyReach) + 1;
-    if (stretches.empty() || stretches.back().end < first) stretches.push_back({first, end});
-    stretches.back().end = end;
-  }
-  return stretches;
 }
 
 }  // namespace

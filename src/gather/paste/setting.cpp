@@ -93,6 +93,8 @@ void name_library(const Catalog& catalog, const Statement& statement, Paste& pas
   const VendorLibrary* row = file.empty() ? nullptr : catalog.vendor_library(file);
   if (file.empty() && statement.says("product"))
     paste.named.try_emplace("product", statement["product"]);
+  // Words for Windows must not name a library of Linux.
+  if (is_windows(paste.host) && contains(file, ".so")) return;
   if (!row || !paste.named.try_emplace("library", file).second) return;
   paste.topics.try_emplace("names-library", statement.source());
   paste.named["product"] = row->name;

@@ -120,6 +120,7 @@ void add_brought(const Catalog& catalog, Requirement brought, const Build* exist
 
 void add_dependents(const Catalog& catalog, const Build* existing, Wishes& wishes) {
   Strings compiled;
+  bool is_resolved = false;  // then the resolver's caller names the packages
   for (const std::string& text : wishes.others) {
     const Requirement wanted = parse_requirement(text).value_or(Requirement());
     const Dependent* row = catalog.dependent(wanted.name);
@@ -130,11 +131,12 @@ void add_dependents(const Catalog& catalog, const Build* existing, Wishes& wishe
       add_brought(catalog, brought, existing, wishes);
     }
     if (row->compiled) compiled.push_back(wanted.name);
+    is_resolved = is_resolved || row->is_resolved;
   }
   for (Request& request : wishes.requests)
     request.like_pypi = !compiled.empty() && request.variant.empty() &&
                         profile_named(request.package).publishing.tags_versions;
-  if (!compiled.empty())
+  if (!compiled.empty() && !is_resolved)
     wishes.notes.push_back(
         strf("With {} comes GPU code that gpuwhy cannot judge until it is installed, and that may "
              "be only for NVIDIA's GPUs; run 'gpuwhy check' then.",
