@@ -13,12 +13,13 @@ Result<Gguf> gguf_at(const Tree& tree, const std::string& path) {
 /// NAME-00002-of-00003.gguf is one of three.
 Result<std::vector<Gguf>> gguf_parts(const Tree& tree, const std::string& path) {
   constexpr size_t kEnding = std::string_view("00001-of-00003.gguf").size();
-  constexpr uint64_t kMostParts = 1024;
   GPUWHY_TRY(named, gguf_at(tree, path));
   const std::vector<uint64_t> stated = named.numbers["split.count"];
   const uint64_t count = stated.empty() ? 1 : stated[0];
   if (count <= 1) return std::vector{std::move(named)};
-  if (count > kMostParts || !matches("*-[0-9][0-9][0-9][0-9][0-9]-of-?????.gguf", path))
+  if (count > kMostModelParts)
+    return fail("it has more than the limit of {} parts", kMostModelParts);
+  if (!matches("*-[0-9][0-9][0-9][0-9][0-9]-of-?????.gguf", path))
     return fail("it is one of {} parts, and its name does not end as -00001-of-{:05}.gguf", count,
                 count);
   std::vector<Gguf> parts;
@@ -48,7 +49,8 @@ std::string manifest_path(const std::string& name) {
 
 Result<Model> read_from_manifest(const Tree& tree, const Catalog& catalog, const std::string& store,
                                  const std::string& path) {
-  GPUWHY_TRY(manifest, read_flat_json(tree.text(path)));
+  GPUWHY_TRY(text, tree.read(path));
+  GPUWHY_TRY(manifest, read_flat_json(text));
   const Strings kinds = list_in(manifest, "layers", "mediaType");
   const Strings digests = list_in(manifest, "layers", "digest");
   const auto blob = [&](std::string_view kind) {

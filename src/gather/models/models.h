@@ -23,6 +23,8 @@ Result<Model> read_safetensors(const Tree& tree, const std::string& path);
 /// Adds what a Transformers config.json says of the cache.
 void apply_config(const StringMap& config, Model& model);
 
+inline constexpr uint64_t kMostModelParts = 1024;
+
 /// Beyond these a header is taken to be wrong, and the cache is unknown.
 inline constexpr uint64_t kMostModelLayers = 1024;
 inline constexpr uint64_t kWidestModel = 1 << 20;

@@ -27,9 +27,11 @@ Strings weight_files(const Tree& tree, const std::string& path, const std::strin
   Strings files;
   for (const auto& [key, name] :
        read_flat_json(tree.text(folder + "/model.safetensors.index.json")).value_or(StringMap()))
-    if (key.starts_with("weight_map/") && (files.empty() || base_name(files.back()) != name))
+    if (key.starts_with("weight_map/") && files.size() <= kMostModelParts &&
+        (files.empty() || base_name(files.back()) != name))
       add_once(files, path_join(folder, base_name(name)));
-  if (path != folder) return has(files, path) ? files : Strings{path};
+  if (path != folder)
+    return has(files, path) || files.size() > kMostModelParts ? files : Strings{path};
   if (files.empty()) files = tree.glob(folder, "model.safetensors");
   return files.empty() ? tree.glob(folder, "*.safetensors") : files;
 }
@@ -87,7 +89,10 @@ void apply_config(const StringMap& config, Model& model) {
 Result<Model> read_safetensors(const Tree& tree, const std::string& path) {
   const std::string folder = tree.is_folder(path) ? path : parent_of(path);
   Model model;
-  for (const std::string& file : weight_files(tree, path, folder)) {
+  const Strings files = weight_files(tree, path, folder);
+  if (files.size() > kMostModelParts)
+    return fail("it has more than the limit of {} parts", kMostModelParts);
+  for (const std::string& file : files) {
     const auto bytes =
         tree.open(file).and_then([](const auto& source) { return weights_in(*source); });
     if (!bytes)
