@@ -75,6 +75,8 @@ Result<Software> read_text(const SurveyOptions& options, const std::string& word
       ProjectFiles files = own_project_files(options.variables);
       return as_software(read_project(options, files, file, extras));
     }
+  if (is_project_file(TextFile(word, "")))
+    return fail("it is larger than the limit of {}", byte_size(kLargestProjectFile));
   GPUWHY_TRY(builds, pasted_builds(options.catalog, text));
   const std::string file = word == "-" ? "standard input" : word;
   for (size_t i = 0; i < builds.size(); ++i)

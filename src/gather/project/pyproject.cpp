@@ -28,6 +28,8 @@ class PyprojectReader {
       : file_(file), toml_(toml), uv_(uv), poetry_(toml["tool"]["poetry"]), project_(project) {}
 
   Result<void> read() {
+    if (open_.size() > kMostIndexes)
+      return fail("it names more than the limit of {} indexes", kMostIndexes);
     const Datum& own = toml_["project"];
     project_.form = poetry_ ? Project::Form::poetry
                     : uv_   ? Project::Form::uv
@@ -50,6 +52,8 @@ class PyprojectReader {
     add_poetrys(poetry_["dependencies"]);
     for (const Datum& group : poetry_["group"].items)
       if (group["optional"].text != "true") add_poetrys(group["dependencies"]);
+    if (project_.entries.size() > kMostListed)
+      return fail("it lists more than the limit of {} packages", kMostListed);
     return {};
   }
 
@@ -62,10 +66,9 @@ class PyprojectReader {
 
   /// Those that are asked for any package.
   std::vector<PackageIndex> open_indexes() const {
-    constexpr size_t kMostIndexes = 16;
     std::vector<PackageIndex> open;
     const auto add = [&](const std::string& url, int line) {
-      if (!url.empty() && open.size() < kMostIndexes)
+      if (!url.empty() && open.size() <= kMostIndexes)
         open.push_back(
             {url, contains(file_.text_of(line), url) ? file_.line(line) : FileLine{file_.path()}});
     };
@@ -135,7 +138,7 @@ class PyprojectReader {
     for (const Datum& entry : table.items) {
       if (entry.key == "python") project_.python_limits = poetry_limits(entry.text);
       for (const Datum& one : entry.kind == Datum::Kind::list ? entry.items : std::vector{entry}) {
-        if (project_.entries.size() >= kMostListed) return;
+        if (project_.entries.size() > kMostListed) return;
         Listed listed = sourced(entry.key, one, index_named(poetry_["source"], one["source"].text));
         if (!one["source"]) listed.indexes = open_;
         add_limits(listed.wanted.limits, poetry_limits(one.text + one["version"].text));

@@ -10,6 +10,7 @@ namespace gpuwhy {
 
 inline constexpr size_t kLargestProjectFile = size_t{16} << 20;
 inline constexpr size_t kMostListed = 20'000;
+inline constexpr size_t kMostIndexes = 16;
 
 class TextFile {
  public:

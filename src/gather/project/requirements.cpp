@@ -104,7 +104,6 @@ Result<void> PipReader::read_requirement(const std::string& text, const std::str
 
 Result<void> PipReader::read_option(std::string_view option, const std::string& value,
                                     const FileLine& line, const Place& place) {
-  constexpr size_t kMostIndexes = 16;
   if (one_of(option, {"-e", "--editable"})) return read_requirement(value, "", line, place, false);
   if (one_of(option, {"-i", "--index-url", "--pypi-url", "--default-index"}))
     main_index_ = {value, line};
