@@ -68,7 +68,12 @@ bool unwrap(const Tree& tree, Start& start) {
 
 void follow_command(const Tree& tree, Start& start) {
   constexpr int kMostWrappers = 12;
-  for (int i = 0; i < kMostWrappers && !start.command.empty(); ++i) {
+  for (int i = 0; !start.command.empty(); ++i) {
+    if (i == kMostWrappers) {
+      start.launch.obstacle =
+          strf("it starts through more than the limit of {} programs", kMostWrappers);
+      break;
+    }
     const std::string program =
         program_on_path(tree, start.command[0], start.variables, start.folder);
     if (program.empty()) {

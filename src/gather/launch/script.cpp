@@ -205,8 +205,12 @@ void skip_assignments(const std::string& source, Start& start) {
 void follow_script(const Tree& tree, const std::string& text, const std::string& source,
                    const Strings& arguments, Start& start) {
   constexpr size_t kLongestScript = size_t{64} << 10;
-  start = ScriptFollower(tree, start, source, arguments)
-              .follow(text.size() > kLongestScript ? "" : text);
+  if (text.size() > kLongestScript) {
+    start.launch.obstacle =
+        strf("{} is longer than the limit of {}", source, byte_size(kLongestScript));
+    return start.command.clear();
+  }
+  start = ScriptFollower(tree, start, source, arguments).follow(text);
 }
 
 }  // namespace gpuwhy

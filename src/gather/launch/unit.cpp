@@ -20,9 +20,7 @@ class UnitReader {
   }
 
   Result<void> add_file(const std::string& path) {
-    GPUWHY_TRY(text, tree_.read(path));
-    if (text.size() > kLargestUnit)
-      return fail("it is larger than the limit of {}", byte_size(kLargestUnit));
+    GPUWHY_TRY(text, read_within_limit(path));
     for (const UnitLine& line : read_unit_lines(text)) {
       if (line.section != "Service" || !is_letter(line.key.empty() ? ' ' : line.key[0])) {
         if (line.key == "Environment")
@@ -51,6 +49,12 @@ class UnitReader {
   }
 
  private:
+  Result<std::string> read_within_limit(const std::string& path) const {
+    if (tree_.stat(path).value_or(FileInfo()).size > kLargestUnit)
+      return fail("it is larger than the limit of {}", byte_size(kLargestUnit));
+    return tree_.read(path);
+  }
+
   std::string last(const char* key) { return settings_[key].empty() ? "" : settings_[key].back(); }
   bool is_on(const char* key) {
     return one_of(lower(last(key)), {"1", "yes", "y", "true", "t", "on"});
@@ -124,7 +128,7 @@ class UnitReader {
   }
 
   void read_variable_file(const std::string& path, bool over_drop_ins) {
-    const auto text = tree_.read(path);
+    const auto text = read_within_limit(path);
     if (!text) {
       if (!text.error().not_found())
         start_.launch.variables_unread = strf("{}: {}", path, text.error().message);
@@ -216,7 +220,9 @@ class UnitReader {
                unit_words(lookup(start_.variables, word.substr(1)).substr(0, kLongestValue)));
       else
         start_.command.push_back(replace_all(with_values(word, start_.variables), "$$", "$"));
-      if (start_.command.size() > kMostWords) return start_.command.clear();
+      if (start_.command.size() <= kMostWords) continue;
+      start_.launch.obstacle = strf("its command has more than the limit of {} words", kMostWords);
+      return start_.command.clear();
     }
   }
 
