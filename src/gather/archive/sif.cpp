@@ -8,6 +8,26 @@
 #include "model/variable_lines.h"
 
 namespace gpuwhy {
+namespace {
+
+/// unsquashfs has no limit of its own, so its listing is added up first. The limits are those of
+/// any other image. The listing is longer than what run_command keeps, hence awk.
+Result<void> check_unpacked_size(const std::string& path, uint64_t offset, uint64_t packed) {
+  constexpr uint64_t kMostMembers = 4'000'000;
+  const uint64_t room = (uint64_t{4} << 30) + 200 * packed;
+  constexpr const char* kAddUp =
+      R"(unsquashfs -lln -offset "$1" "$2" | awk -v most="$3" -v room="$4" )"
+      R"('/^-/ && $3 + 0 > 0 { bytes += $3 } NR > most + 0 || bytes > room + 0 { print "over"; exit }')";
+  const auto listed =
+      run_command({.arguments = {"sh", "-c", kAddUp, "sh", std::to_string(offset), path,
+                                 std::to_string(kMostMembers), std::to_string(room)}});
+  if (listed && trim(listed->out) == "over")
+    return fail("it would unpack to more than the limit of {}, or {} files", byte_size(room),
+                kMostMembers);
+  return {};
+}
+
+}  // namespace
 
 bool is_sif(const ByteSource& file) {
   constexpr uint64_t kMagicAt = 32;
@@ -47,6 +67,7 @@ Result<std::vector<Build>> read_sif(const SurveyOptions& options, const ByteSour
   if (kOnWindows)
     return not_on_windows("reading an Apptainer image", "name the image that it was made from");
   GPUWHY_TRY(offset, sif_root_offset(file));
+  GPUWHY_CHECK(check_unpacked_size(path, offset, file.size()));
   GPUWHY_TRY(folder, TemporaryFolder::make());
   const std::string root = folder->path() + "/root";
   const auto done =
