@@ -66,7 +66,7 @@ CodeEntry portable_entry(uint64_t bytes) {
 Result<std::vector<CodeEntry>> archive_members(ImageStream& image) {
   constexpr uint64_t kHeader = 60;
   std::vector<CodeEntry> entries;
-  for (uint64_t member = 0; member < kMostArchiveMembers; ++member) {
+  for (uint64_t member = 0; member <= kMostArchiveMembers; ++member) {
     const auto header = image.take(kHeader);
     if (!header) return entries;
     const std::string name(trim(std::string_view(*header).substr(0, 16), " /"));
