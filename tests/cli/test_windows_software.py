@@ -236,3 +236,18 @@ def test_nothing_of_it_is_run_from_linux(pc, command):
     done = run(*command, pc.venv, env=pc.variables)
     assert done.returncode == 2
     assert "Windows" in done.stderr or "another system" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("tables", "words"),
+    [
+        (lambda: {"sections": {f"s{n}": b"" for n in range(1024)}}, "1024 sections"),
+        (lambda: {"imports": [f"{n}.dll" for n in range(4097)]}, "4096 libraries"),
+        (lambda: {"imports": {"b.dll": [1] * (2**20 + 1)}}, "1048576 functions"),
+    ],
+    ids=["sections", "libraries", "functions"],
+)
+def test_a_dll_beyond_a_limit_is_not_taken_to_load(pc, tables, words):
+    dll(pc.add_torch(needs=["large.dll"]) / "large.dll", **tables())
+    report = pc.check()
+    assert (report["verdict"] != "runs", f"limit of {words}" in json.dumps(report)) == (True, True)
