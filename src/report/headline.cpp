@@ -81,14 +81,22 @@ std::string gpus_with(const std::vector<GpuRow>& rows, Verdict verdict) {
 
 std::string conditions_of(const CheckReport& report, const std::vector<GpuRow>& rows) {
   std::string driver;
-  for (const GpuRow& row : rows)
-    if (row.verdict == Verdict::runs && Version(row.driver) > Version(driver)) driver = row.driver;
+  Strings asked;  // the machines whose driver is not known
+  Strings running;
+  for (const GpuRow& row : rows) {
+    if (row.verdict != Verdict::runs) continue;
+    add_once(running, row.host);
+    if (!row.driver.empty()) add_once(asked, row.host);
+    if (Version(row.driver) > Version(driver)) driver = row.driver;
+  }
   Strings conditions = report.conditions;
   Strings routes;
   for (const CheckResult& result : report.results)
     if (decides(result, Verdict::runs)) add_once(routes, result.through);
   if (!driver.empty())
-    conditions.insert(conditions.begin(), strf("with driver {} or later", driver));
+    conditions.insert(conditions.begin(),
+                      strf("with driver {} or later{}", driver,
+                           asked.size() < running.size() ? " on " + prose_list(asked) : ""));
   if (routes.size() == 1 && !routes[0].empty())
     conditions.insert(conditions.begin(), "through " + routes[0]);
   return conditions.empty() ? "" : ", " + join(conditions, ", ");

@@ -1,7 +1,7 @@
 """Project files that people write. tests/real/test_projects.py has those that tools write."""
 
 import pytest
-from support.gpuwhy import check, codes, document, run
+from support.gpuwhy import ROOT, check, codes, document, fix_of, run
 from support.projects import AMD, CURRENT, OLD, make_edits, pyproject
 from support.software import Environment, write
 
@@ -350,3 +350,14 @@ def test_uvs_other_settings(judge, tmp_path):
     assert judge("pyproject.toml", dated)["verdict"] == "unknown"
     write(tmp_path / "uv.toml", f'[[index]]\nurl = "{INDEX}/cpu"\n')
     assert codes(judge("pyproject.toml", pyproject("torch"))) == ["cpu-only-build"]
+
+
+def test_a_driver_that_only_one_machine_needs_is_said_of_that_one():
+    def advice(*gpus):
+        report = check(ROOT / "examples/requirements.txt", *(f"--gpu={gpu}" for gpu in gpus))
+        return fix_of(report, "arch-not-in-build")["text"]
+
+    assert "On 5090, it needs NVIDIA driver 570" in advice("T4@535", "5090")
+    assert "It needs NVIDIA driver 570" in advice("T4@580", "5090")
+    line = run("check", "torch==2.10.0", "--gpu", "T4@535", "--gpu", "5090").stdout.splitlines()[0]
+    assert line.endswith("with driver 570 or later on 5090")
