@@ -103,7 +103,10 @@ Fix supply_cuda(const Catalog& catalog, const Strings& sonames, const Package& p
   changes.steps.push_back({.index = own.empty() ? "" : index_of_installed(catalog, build, package),
                            .requirements = own.empty() ? absent.requirements : Strings{own},
                            .as_recorded = !own.empty() && !contains(own, "[")});
-  Fix fix = fix_from(text, changes);
+  Fix fix = fix_from(own.empty() ? text
+                                 : strf("{} Asking for {} again brings what it lacks.", text,
+                                        package.installed_as()),
+                     changes);
   if (!own.empty() && profile_of(package.framework).cuda_wheels.finds_them) return fix;
   if (!own.empty())
     add_once(from.folders, catalog.system == Os::windows ? "nvidia/cudnn/bin" : "nvidia/cudnn/lib");
