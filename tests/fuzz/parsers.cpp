@@ -18,6 +18,7 @@
 #include "formats/intel_devices.h"
 #include "formats/loader_cache.h"
 #include "formats/ort_providers.h"
+#include "gather/apps/apps.h"
 #include "gather/archive/container.h"
 #include "gather/archive/forecast.h"
 #include "gather/archive/image_layout.h"
@@ -32,6 +33,7 @@
 #include "gather/paste/paste.h"
 #include "gather/paste/torch_config.h"
 #include "gather/project/project.h"
+#include "gather/software/read_build.h"
 #include "judge/advice/advise.h"
 #include "judge/configure/targets.h"
 #include "judge/container_runtime.h"
@@ -173,7 +175,20 @@ std::string as_tar(std::string_view files) {
   return tar;
 }
 
-/// All that is read from /sys, /proc and /etc, from toolkits, and from Python environments.
+/// What /a holds: an application, an environment with its activation, or a model. /s is Ollama's
+/// store.
+void folder_of_software(const SurveyOptions& options, bool goes_on) {
+  std::vector<Build> builds;
+  if (auto application = read_application(options, "/a")) builds.push_back(std::move(*application));
+  if (const auto environment = find_environment(options.tree, "/a", options.variables))
+    builds.push_back(read_own_environment(options, *environment, "/a"));
+  for (const char* name : {"/a", "m"})
+    if (const auto model = read_named_model(options, name, {"/s"}))
+      builds.push_back(build_for_model(*model));
+  if (goes_on && !builds.empty()) use_builds(builds);
+}
+
+/// All that is read from /sys, /proc and /etc, from toolkits, and from installed software.
 void root(const std::string& data) {
   ArchiveTree tree({}, 0);
   Progress progress("", 0);
@@ -185,6 +200,8 @@ void root(const std::string& data) {
       use_builds({*build});
     return;
   }
+  if (tree.exists("/a") || tree.exists("/s"))
+    return folder_of_software({tree, catalog(), variables, "/"}, is_sampled(data));
   if (tree.exists("/sys")) {
     const Host host = probe_host(tree, variables, catalog(), AskTool::for_everything);
     if (is_sampled(data)) use_host(host);

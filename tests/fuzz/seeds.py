@@ -9,11 +9,20 @@ import tempfile
 import zipfile
 import zlib
 from pathlib import Path
+from unittest import mock
 
 from support.compose import PROJECTS
 from support.gpuwhy import ROOT, run
 from support.images import configuration, layer, member, zipped
-from support.intel import SPIRV, archive, compute_driver, sycl_library, zstd_stored
+from support.intel import (
+    A770,
+    SPIRV,
+    IntelMachine,
+    archive,
+    compute_driver,
+    sycl_library,
+    zstd_stored,
+)
 from support.machines import MI300X, RAPHAEL, RTX_4090, RX_6700, Machine
 from support.models import gguf_header, plain_model
 from support.pe import image
@@ -30,6 +39,25 @@ LAUNCHES = [
     'target\n/kernel.json\fkernel.json\n{"argv":["/sh","-c","a"],"env":{"A":"${B}"}}\fsh\n',
     "target\npid:2\fproc/2/status\nUid: 1 1\nGroups: 2\fproc/2/stat\n2 (a) S 1\fproc/2/cmdline\n/a"
     "\fproc/2/environ\nA=b\fproc/2/cwd -> /\fproc/2/exe -> /a\fproc/2/maps\n0 /libcuda.so.1\fa\n",
+]
+FOLDERS = [
+    'a/.internal/backend-preferences-v1.json\n[{"model_format":"gguf","name":"llama.cpp-nvidia",'
+    '"version":"1"}]\fa/extensions/backends/llama.cpp-nvidia-1/libggml-cuda.so\n',
+    "a/koboldcpp_cublas.so\n",
+    'a/main.py\n\fa/comfyui_version.py\n__version__ = "0.3"\fa/comfy/quant_ops.py\ncu130\f'
+    "a/.venv/pyvenv.cfg\nuv = 0.9\fa/.venv/bin/activate\nexport LD_LIBRARY_PATH=/b:$A\f"
+    'a/uv.lock\n\fa/pyproject.toml\n[project]\n[[tool.uv.index]]\nname = "b"\n',
+    "a/conda-meta/history\n# cmd: mamba install\fa/lib/python3.12/site-packages/b.pth\n\f"
+    "a/etc/conda/activate.d/b.sh\nif c; then\nfi\nunset CUDA_VISIBLE_DEVICES\n",
+    "variables\nWINEPREFIX=/w\nWINEPATH=C:\\b\fw/dosdevices/c: -> /\fWindows/System32/b.dll\n\f"
+    "a/pyvenv.cfg\nhome = C:\\p\fa/Scripts/python.exe\n\fa/Lib/site-packages/zz-gpuwhy.pth\n"
+    '[sitedir] ["C:/b", "c"]))\fa/Lib/site-packages/torch/version.py\ncuda = \'12.8\'\n',
+    'a/config.json\n{"model_type":"llama"}\fa/model.safetensors.index.json\n{"weight_map":'
+    '{"t":"b.safetensors"}}\fa/b.safetensors\n\x1c\0\0\0\0\0\0\0{"t":{"data_offsets":[0,1]}}w',
+    's/manifests/registry.ollama.ai/library/m/latest\n{"layers":[{"mediaType":".model","digest":'
+    '"a:b"},{"mediaType":".params","digest":"c"}]}\fs/blobs/c\n{"num_ctx":8}\fs/blobs/a-b\n'
+    + gguf_header({"general.architecture": "llama"}, {})[0].decode(),
+    ".singularity.d/env/90-environment.sh\nexport PATH=/v/bin:$PATH\fv/pyvenv.cfg\n",
 ]
 SMALL_ELF = ["-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
 SOURCE = """
@@ -52,6 +80,20 @@ def elf_files(scratch):
     images = SPIRV, archive("64.12.55.8", "generic_ir"), zstd_stored(archive("64.bmg"))
     yield sycl_library(scratch / "libsycl.so", *images, needs=SMALL_ELF).read_bytes()
     yield compute_driver(scratch / "libigdrcl.so", [], options=SMALL_ELF).read_bytes()
+
+
+def dlls():
+    # With sections at whole pages they would be longer than the fuzzer's longest input.
+    with mock.patch("support.pe.PAGE", 0x200):
+        return [
+            image(sections=fatbin(80), imports={"b.dll": ["g", 7]}, version="1.2.3.4"),
+            image(sections=bundle("gfx1100"), delayed=["c.dll"], strings=["CPUExecutionProvider"]),
+        ]
+
+
+def sif():
+    header = struct.pack("<32x9s47xQQ", b"SIF_MAGIC", 1, 104)
+    return header + struct.pack("<I13xQQ168xII376x", 0x4004, 689, 4, 1, 2) + b"hsqs"
 
 
 def gpu_code():
@@ -212,6 +254,10 @@ def all_seeds(scratch):
         Machine(scratch / "nvidia").nvidia(RTX_4090).secure_boot(),
         Machine(scratch / "amd").amd(RX_6700, RAPHAEL),
         Machine(scratch / "split").amd(MI300X, partitions=2),
+        IntelMachine(scratch / "intel")
+        .intel(A770)
+        .write("etc/OpenCL/vendors/intel.icd", "/b.so")
+        .write("usr/share/vulkan/icd.d/a.json", '{"ICD":{"library_path":"../b.so"}}'),
     ]
     masks = (
         "CUDA_VISIBLE_DEVICES=GPU-ab,0\nROCR_VISIBLE_DEVICES=1,0\nHSA_OVERRIDE_GFX_VERSION=10.3.0"
@@ -224,19 +270,16 @@ def all_seeds(scratch):
     descriptor = {"digest": "sha256:0", "size": 1, "platform": {"os": "linux"}}
     return {
         "elf": elf_files(scratch),
-        "pe": [
-            image(sections=fatbin(80), imports={"b.dll": ["g", 7]}, version="1.2.3.4"),
-            image(sections=bundle("gfx1100"), delayed=["c.dll"], strings=["CPUExecutionProvider"]),
-        ],
+        "pe": dlls(),
         "gpu-code": gpu_code(),
         "archive": archives(),
         "root": [
             *(flattened(machine.root, masks) for machine in machines),
             flattened(scratch / "image", f"VIRTUAL_ENV=/v\nNVIDIA_REQUIRE_CUDA={REQUIREMENT}"),
-            *map(str.encode, LAUNCHES),
+            *map(str.encode, LAUNCHES + FOLDERS),
         ],
         "small": small(),
-        "project": map(str.encode, projects()),
+        "project": [*map(str.encode, projects()), sif()],
         "model": [
             *(gguf_header(*plain_model(1, name, 2))[0] for name in MODEL_FAMILIES),
             b'{"model_type":"llama","num_hidden_layers":2,"num_attention_heads":4,"head_dim":8,'
