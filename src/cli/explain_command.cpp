@@ -22,7 +22,6 @@ std::vector<Manual> all_manuals() {
   return manuals;
 }
 
-/// This is docs/findings.md.
 std::string as_markdown(const std::vector<Manual>& manuals) {
   std::string text =
       "# Findings\n\nEach code is stable: scripts and `--ignore` can rely on it. `gpuwhy explain "
