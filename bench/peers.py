@@ -14,12 +14,13 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from peers_cases import ALARM, CASES, COMPLAINT, INSTALLS, TORCH, Case
+from peers_cases import ALARM, CASES, COMPLAINT, INSTALLS, LLAMA_3_70B, TORCH, Case
 from peers_machines import UNSHARE, Gpu, Simulation
 from support.gpuwhy import BINARY
+from support.models import safetensors
 from support.packages import CACHE, UV, install, make_venv, site
 
-PEERS = "env-doctor==0.3.5 torchruntime==2.24.0 uv==0.13.15"
+PEERS = "env-doctor==0.3.5 torchruntime==2.24.0 uv==0.14.0"
 NOT_SIMULATED = "not simulated"
 
 # torch gives an empty list of architectures unless a GPU works, which would silence env-doctor's
@@ -53,6 +54,8 @@ TOOLS = [
         ("gpuwhy check --host {root}",),
         "gpuwhy plan torch --host {root} --json",
         r'"variant": "([\w.]+)"',
+        # A root folder does not show a GPU's memory, which env-doctor gets from nvidia-smi.
+        model="gpuwhy check {weights} --gpu {gpu}",
     ),
     Tool(
         "env-doctor",
@@ -158,7 +161,10 @@ class Comparison:
         if case.model:
             if not tool.model:
                 return "no such command"
-            commands = (tool.model.format(model=case.model),)
+            weights = safetensors(self.scratch / case.model, **LLAMA_3_70B)
+            commands = (
+                tool.model.format(model=case.model, weights=weights, gpu=case.gpu.name.split()[-1]),
+            )
         return judge(case, self.run(case.title, tool, case.gpu, *commands))
 
 

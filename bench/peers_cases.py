@@ -8,6 +8,15 @@ from peers_machines import A100, ARC_A770, GTX_1080, H100, RTX_4090, RTX_5090, R
 
 TORCH = "torch==2.10.0 numpy pillow"
 OLD_TORCH = "torch==2.5.1 numpy"
+# env-doctor knows a model by its name. gpuwhy reads its headers, so it gets files of that shape.
+LLAMA_3_70B = {
+    "shards": 30,
+    "shard_mib": 4486,
+    "num_hidden_layers": 80,
+    "num_attention_heads": 64,
+    "hidden_size": 8192,
+    "max_position_embeddings": 8192,
+}
 
 # A line that objects, as opposed to one that only lists a fact.
 COMPLAINT = r"^error\[|^warning\[|mismatch|conflict|but .* installed|won't fit|not fit"
