@@ -358,6 +358,7 @@ def test_a_driver_that_only_one_machine_needs_is_said_of_that_one():
         return fix_of(report, "arch-not-in-build")["text"]
 
     assert "On 5090, it needs NVIDIA driver 570" in advice("T4@535", "5090")
+    assert "On 5090 and 5080, it needs" in advice("T4@535", "5090", "5080")
     assert "It needs NVIDIA driver 570" in advice("T4@580", "5090")
     line = run("check", "torch==2.10.0", "--gpu", "T4@535", "--gpu", "5090").stdout.splitlines()[0]
     assert line.endswith("with driver 570 or later on 5090")

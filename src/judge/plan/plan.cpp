@@ -151,8 +151,8 @@ PlanReport make_plans(const Catalog& catalog, const Wishes& wishes, const std::v
   }
   const bool is_fleet = hosts.size() > 1 && std::ranges::none_of(hosts, &Host::described);
   const std::vector<Selection> selections = select_shared(catalog, wishes.requests, machines);
-  Strings drivers;  // one for each plan
-  Strings needy;    // the machine that needs each
+  Strings drivers;             // one for each plan
+  std::vector<Strings> needy;  // the machines that need each
   for (size_t i = 0; i < machines.size(); ++i) {
     const Machine& machine = machines[i];
     const Selection& selection = selections[i];
@@ -175,13 +175,16 @@ PlanReport make_plans(const Catalog& catalog, const Wishes& wishes, const std::v
     if (same == report.plans.end()) {
       report.plans.push_back(std::move(plan));
       drivers.push_back(driver);
-      needy.push_back(machine.host.name);
+      needy.push_back({machine.host.name});
       continue;
     }
     same->hosts.push_back(machine.host.name);
-    if (const auto at = static_cast<size_t>(same - report.plans.begin());
-        Version(driver) > Version(drivers[at]))
-      std::tie(drivers[at], needy[at]) = std::tie(driver, machine.host.name);
+    const auto at = static_cast<size_t>(same - report.plans.begin());
+    if (Version(driver) > Version(drivers[at])) {
+      drivers[at] = driver;
+      needy[at].clear();
+    }
+    if (driver == drivers[at]) needy[at].push_back(machine.host.name);
     for (const std::string& note : plan.notes) add_once(same->notes, note);
     for (const std::string& note : plan.background) add_once(same->background, note);
   }
@@ -191,9 +194,9 @@ PlanReport make_plans(const Catalog& catalog, const Wishes& wishes, const std::v
       const auto& version = host.nvidia.module.version;
       return version.known() && Version(version.value) < Version(drivers[i]);
     });
-    report.plans[i].notes.push_back(strf("{} needs NVIDIA driver {} or later.",
-                                         older_serves_another ? strf("On {}, it", needy[i]) : "It",
-                                         drivers[i]));
+    report.plans[i].notes.push_back(
+        strf("{} needs NVIDIA driver {} or later.",
+             older_serves_another ? strf("On {}, it", prose_list(needy[i])) : "It", drivers[i]));
   }
   std::ranges::stable_sort(report.findings, {}, &Finding::severity);
   return report;
