@@ -258,4 +258,12 @@ def test_a_jetson_is_not_sent_to_the_builds_for_other_machines():
 
 def test_a_fix_is_a_build_with_machine_code_and_names_its_driver():
     text = "PyTorch version: 2.6.0+cu124\nGPU: RTX 5080\nCUDA error: no kernel image is available\n"
-    assert "torch 2.7.0+cu128. It needs NVIDIA driver" in first_fix(WINDOWS + text)
+    fix = first_fix(WINDOWS + text)
+    assert "torch 2.7.0+cu128. If you have torchvision and torchaudio, add them" in fix
+    assert "It needs NVIDIA driver" in fix
+
+
+def test_a_companion_is_not_taken_from_pypi_for_a_torch_from_elsewhere():
+    error = "RuntimeError: operator torchvision::nms does not exist\n"
+    assert "pip install" in first_fix("pytorch version: 2.9.1+cu128\n" + error)
+    assert "pip install" not in first_fix("pytorch version: 2.9.1+rocm7.2.0.git12ab\n" + error)

@@ -133,6 +133,12 @@ Fix match_parent_fix(const Catalog& catalog, const std::string& text, const Buil
   Changes changes = changes_in(&build, std::nullopt);
   const Package* parent = build.package(package.parent);
   if (!parent || parent->version.empty() || !changes.new_venv.empty()) return {text};
+  const Distribution* installed = build.distribution(parent->name);
+  // PyPI's companion would be for PyPI's build of the parent.
+  if (profile_of(package.framework).tie == Tie::released_with &&
+      contains(installed ? installed->version : parent->version, "+") &&
+      !release_of(catalog, build, *parent))
+    return {strf("{} Take it from the index or page that {} came from.", text, parent->name)};
   if (build.installer_of(package) == Installer::conda) {
     changes.conda_install = {package.name,
                              conda_name(parent->name) + "==" + public_version(parent->version)};

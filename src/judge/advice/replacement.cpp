@@ -128,6 +128,9 @@ class Replacer {
                    ? "No one build serves all these machines, so give each kind a file or an extra "
                      "of its own."
                    : "No one build serves all these machines, so use it for this one only."});
+    const Strings& companions = profile_named(plan->packages.at(0).name).publishing.companions;
+    if (build_.kind == TargetKind::paste && plan->packages.size() == 1 && !companions.empty())
+      fix.add({strf("If you have {}, add them to the command.", prose_list(companions))});
     Strings carried;
     for (const Package* package : move.carried) carried.push_back(package->installed_as());
     if (!carried.empty())

@@ -24,6 +24,8 @@ void add_notes(const Choice& choice, bool on_search_path, Plan& plan) {
   if (choice.pick.is_guess)
     plan.notes.push_back(release.label() +
                          " has not been examined, so check it once it is installed.");
+  if (!choice.pick.weakness.empty())
+    plan.notes.push_back(strf("{} {}.", release.label(), choice.pick.weakness));
   if (release.may_not_exist)
     plan.notes.push_back(release.label() + " may not have been published.");
   if (!release.needs.empty() && release.backend != Backend::cpu && !on_search_path)
