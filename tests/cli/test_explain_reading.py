@@ -235,9 +235,22 @@ def test_a_banner_does_not_make_a_complaint_healthy(more):
     assert explain(BANNER + more)["verdict"] == "unknown"
 
 
-def test_ollamas_list_of_its_variables_names_no_vendor():
-    assert "intel" not in explain('env="map[OLLAMA_INTEL_GPU:false]"\n' + OLLAMA_CPU)["topics"]
-    assert "intel" in explain("intel_gpu_top shows nothing\n" + OLLAMA_CPU)["topics"]
+@pytest.mark.parametrize(
+    ("topic", "sign", "near_miss"),
+    [
+        ("intel", "intel_gpu_top shows nothing", 'env="map[OLLAMA_INTEL_GPU:false]"'),
+        ("old-intel", "UHD Graphics 630", "loaded libggml-cpu-skylakex.so"),
+        ("vgpu", "NVIDIA L40S-24Q", "Qwen2.5-7B"),
+        ("old-gpu", "Radeon RX 580", "Ryzen 7 5800H"),
+        ("regression", "It worked with 0.5.1", "It works with Python"),
+        ("system-changed", "since the driver update", "the driver is 580"),
+        ("says-no-gpu", "The machine has no gpu card.", "no GPU was found"),
+        ("complaint", "It does not start", "cannot load one, trying another"),
+    ],
+)
+def test_a_topic_comes_from_its_sign_and_not_from_what_is_like_it(topic, sign, near_miss):
+    assert topic in explain(sign)["topics"]
+    assert topic not in explain(near_miss)["topics"]
 
 
 def test_an_error_number_at_the_start_of_a_line_is_no_log_prefix():

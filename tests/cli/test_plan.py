@@ -306,3 +306,9 @@ def test_an_intel_card_is_known_by_its_name(tmp_path):
     path = write(tmp_path / "box.json", json.dumps(snapshot))
     (plan,) = document("plan", "torch", "--host", path, "--python", "3.12")["plans"]
     assert plan["packages"][0]["backend"] == "xpu"
+
+
+def test_a_build_with_a_known_fault_is_planned_only_for_want_of_another():
+    assert "known fault" not in str(plan("torch", "gfx1151")["plans"][0]["notes"])
+    notes = plan("torch==2.10.0", "gfx1151")["plans"][0]["notes"]
+    assert "torch 2.10.0+rocm7.1 has a known fault on gfx1151." in notes
