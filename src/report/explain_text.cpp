@@ -53,7 +53,8 @@ std::string failure_of(const CheckReport& report) {
          (first.certainty == Certainty::candidate ? ", and the text does not settle why" : "");
 }
 
-/// The likeliest with its fix, the others by name, and last the step that tells them apart.
+/// The likeliest, and the others by name. The step that tells them apart comes before the fix, as
+/// one for the wrong cause can do harm.
 Shown show_candidates(Page& page, const Findings& findings) {
   Shown shown{findings.data()};
   Finding likeliest = findings[0];
@@ -66,7 +67,9 @@ Shown show_candidates(Page& page, const Findings& findings) {
       continue;
     shown.push_back(&finding);
     if (decides)
-      fix.add({strf("To be sure of the cause, run '{}' where it fails.", finding.fix.commands[0])});
+      fix.text =
+          strf("First run '{}' where it fails, to be sure of the cause. If it is the first one: {}",
+               finding.fix.commands[0], fix.text);
     else
       page.line(strf("  or else {} [{}]", finding.message, to_string(finding.code)));
   }

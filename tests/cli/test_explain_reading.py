@@ -240,11 +240,12 @@ def test_a_banner_does_not_make_a_complaint_healthy(more):
     [
         ("intel", "intel_gpu_top shows nothing", 'env="map[OLLAMA_INTEL_GPU:false]"'),
         ("old-intel", "UHD Graphics 630", "loaded libggml-cpu-skylakex.so"),
+        ("wsl", "/usr/lib/wsl/lib/libcuda.so.1", "globs=[/usr/lib/wsl/lib/libcuda.so*]"),
         ("vgpu", "NVIDIA L40S-24Q", "Qwen2.5-7B"),
         ("old-gpu", "Radeon RX 580", "Ryzen 7 5800H"),
         ("regression", "It worked with 0.5.1", "It works with Python"),
         ("system-changed", "since the driver update", "the driver is 580"),
-        ("says-no-gpu", "The machine has no gpu card.", "no GPU was found"),
+        ("says-no-gpu", "The machine has no gpu card.", "It says there is no gpu."),
         ("complaint", "It does not start", "cannot load one, trying another"),
     ],
 )
@@ -280,3 +281,10 @@ def test_a_companion_is_not_taken_from_pypi_for_a_torch_from_elsewhere():
     error = "RuntimeError: operator torchvision::nms does not exist\n"
     assert "pip install" in first_fix("pytorch version: 2.9.1+cu128\n" + error)
     assert "pip install" not in first_fix("pytorch version: 2.9.1+rocm7.2.0.git12ab\n" + error)
+
+
+def test_llama_cpp_with_a_back_end_is_not_called_a_cpu_build():
+    warning = "warning: not compiled with GPU offload support\n"
+    assert causes(explain(warning)) == ["cpu-only-build"]
+    failure = "ggml_cuda_init: failed to initialize CUDA: unknown error\n"
+    assert causes(explain(failure + warning))[0] == "uvm-unavailable?"
