@@ -63,6 +63,12 @@ target_compile_definitions(gpuwhy_cli PRIVATE GPUWHY_VERSION="${PROJECT_VERSION}
 gpuwhy_embed(gpuwhy_catalog embedded_tables data/*.tsv)
 gpuwhy_embed(gpuwhy_run embedded_scripts src/run/scripts/*.py)
 
+if(GPUWHY_ISAL_LIBRARY AND GPUWHY_ISAL_INCLUDE)
+  target_compile_definitions(gpuwhy_formats PRIVATE GPUWHY_HAS_ISAL)
+  target_include_directories(gpuwhy_formats SYSTEM PRIVATE ${GPUWHY_ISAL_INCLUDE})
+  target_link_libraries(gpuwhy_formats PRIVATE ${GPUWHY_ISAL_LIBRARY})
+endif()
+
 if(WIN32)
   target_link_libraries(gpuwhy_gather PRIVATE cfgmgr32 setupapi)
 endif()

@@ -8,19 +8,23 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from fleet import main as fleet_growth
+import explain as logs
+import fleet as fleets
+import growth as inputs
 from measure import Cost, evict, median
-from support.gpuwhy import BINARY
+from support.gpuwhy import BINARY, document
 from support.packages import real, site
-from support.software import Environment, fatbin, library, write
+
+EARLIER = os.environ["GPUWHY_EARLIER"]
+FAILS = 1
 
 
-def show(job: str, ours: Cost, peer_name: str, peer: Cost, size: int) -> None:
+def show(job: str, ours: Cost, peer_name: str, peer: Cost, size: int = 0) -> None:
     print(f"{job}\n  gpuwhy        {ours.seconds * 1000:9.1f} ms {ours.mebibytes:8.1f} MiB", end="")
     if ours.temporary_bytes:
         print(f"   at most {ours.temporary_bytes / 2**20:.1f} MiB of temporary files")
     else:
-        print(f"   read {ours.bytes_read / size:.2%} of {size / 1e9:.1f} GB")
+        print(f"   read {ours.bytes_read / size:.2%} of {size / 1e9:.1f} GB" if size else "")
     print(f"  {peer_name:13} {peer.seconds * 1000:9.1f} ms {peer.mebibytes:8.1f} MiB", end="")
     print(f"   {peer.seconds / ours.seconds:.2f} times as long", flush=True)
 
@@ -47,15 +51,26 @@ def inspect() -> None:
     show("inspect Debian's librocsparse", ours, "llvm-objdump", peer, rocm.stat().st_size)
 
 
+def check_environment(name: str) -> None:
+    prefix = real(name)
+    size = sum(path.lstat().st_size for path in prefix.rglob("*"))
+    collect: list[Path | str] = [prefix / "bin/python", "-m", "torch.utils.collect_env"]
+    for cache, runs, before in (("warm", 10, None), ("cold", 3, partial(evict, prefix))):
+        ours = median([BINARY, "check", prefix, "--gpu", "4090"], runs, before_each=before)
+        peer = median(collect, 3, f"{prefix}/bin:/usr/bin:/bin", before)
+        show(f"check {name}, {cache}", ours, "collect_env", peer, size)
+
+
 def check() -> None:
-    for name in ("torch-2.10", "conda-torch"):
-        prefix = real(name)
-        size = sum(path.lstat().st_size for path in prefix.rglob("*"))
-        collect: list[Path | str] = [prefix / "bin/python", "-m", "torch.utils.collect_env"]
-        for cache, runs, before in (("warm", 10, None), ("cold", 3, partial(evict, prefix))):
-            ours = median([BINARY, "check", prefix, "--gpu", "4090"], runs, before_each=before)
-            peer = median(collect, runs, f"{prefix}/bin:/usr/bin:/bin", before)
-            show(f"check {name}, {cache}", ours, "collect_env", peer, size)
+    check_environment("torch-2.10")
+
+
+def conda() -> None:
+    check_environment("conda-torch")
+
+
+def vllm() -> None:
+    check_environment("vllm")
 
 
 def wheel() -> None:
@@ -76,27 +91,49 @@ def image() -> None:
     show("inspect an image of that environment", ours, "tar -tz", peer, layer.stat().st_size)
 
 
-def growth() -> None:
+def explain() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        plain = library(Path(scratch, "plain.so")).read_bytes()
-        with_code = library(Path(scratch, "code.so"), fatbin(80)).read_bytes()
-        for count in (300, 3000):
-            env = Environment(Path(scratch, str(count)))
-            env.add_torch()
-            for number in range(count):
-                write(env.site / f"p{number}/_C.so", plain if number % 30 else with_code)
-                env.register(f"p{number}", "1.0")
-            cost = median([BINARY, "check", env.path, "--gpu", "4090"], 10)
-            print(f"check {count} packages: {cost.seconds * 1000:.1f} ms, {cost.mebibytes:.1f} MiB")
+        for kind in logs.KINDS:
+            log = logs.write_log(Path(scratch, "log"), kind, 10 * logs.MEGABYTE)
+            codes = [finding["code"] for finding in document("explain", log)["findings"]]
+            if "fabric-manager" not in codes and kind is not logs.shuffled_messages:
+                sys.exit(f"the last line of {kind.__name__} was not explained: {codes}")
+            logs.write_log(log, kind, 100 * logs.MEGABYTE)
+            warm = partial(read_through, log)
+            ours, earlier = (
+                median([binary, "explain", log], runs, before_each=warm, allowed=FAILS)
+                for binary, runs in ((BINARY, 3), (EARLIER, 1))
+            )
+            show(f"explain 100 MB of {kind.__name__}", ours, "c4e8e0c", earlier)
 
 
 def fleet() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        fleet_growth(Path(scratch))
+        folder = Path(scratch)
+        kinds, manifests = fleets.node_kinds(folder), fleets.write_manifests(folder)
+        words = [*manifests, "--host", folder / "fleet"]
+        warm = partial(read_through, folder / "fleet")
+        for shape in fleets.SHAPES:
+            for size in (1_000, 10_000):
+                fleets.write_fleet(folder / "fleet", kinds, size, shape)
+                groups = document("check", *words)["fleet"]["groups"]
+                assert sum(len(group["nodes"]) for group in groups) == size
+                ours, earlier = (
+                    median([binary, "check", *words], runs, before_each=warm, allowed=FAILS)
+                    for binary, runs in ((BINARY, 3), (EARLIER, 1))
+                )
+                show(f"check {size:,} nodes, {shape}", ours, "c4e8e0c", earlier)
+
+
+def growth() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        if not inputs.main(Path(scratch)):
+            sys.exit(f"Some time grew more than {inputs.MOST_GROWTH}-fold.")
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (inspect, check, wheel, image, growth, fleet)}
+    every = (inspect, check, conda, vllm, wheel, image, explain, fleet, growth)
+    jobs = {job.__name__: job for job in every}
     if not set(sys.argv[1:]) <= set(jobs):
         sys.exit(f"usage: bench/run [{' | '.join(jobs)}]...")
     print(f"{os.cpu_count()} cores; load {os.getloadavg()[0]:.1f}")

@@ -1,17 +1,9 @@
-#!/usr/bin/env python3
-"""Streams logs of several kinds and sizes through `gpuwhy explain`, and prints its time and memory.
-
-usage: bench/explain.py [BINARY]
-"""
+"""Logs of several kinds for `gpuwhy explain`."""
 
 from __future__ import annotations
 
 import itertools
-import json
 import random
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -47,35 +39,15 @@ def shuffled_messages() -> Iterator[str]:
         yield " ".join(chosen.choices(words, k=12)) + "\n"
 
 
-def measure(binary: str, lines: Callable[[], Iterator[str]], size: int) -> tuple[float, float]:
-    """CPU seconds, and peak memory in MiB."""
-    with tempfile.TemporaryFile() as log:
+KINDS = (training, errors, facts, one_line, shuffled_messages)
+
+
+def write_log(path: Path, lines: Callable[[], Iterator[str]], size: int) -> Path:
+    with path.open("wb") as log:
         written = 0
         for line in lines():
             written += log.write(line.encode())
             if written >= size:
                 break
         log.write(LAST_LINE)
-        log.seek(0)
-        command = ["/usr/bin/time", "-f", "%U %S %M", binary, "explain", "--json"]
-        done = subprocess.run(command, stdin=log, capture_output=True, text=True, check=False)
-    codes = [finding["code"] for finding in json.loads(done.stdout)["findings"]]
-    if "fabric-manager" not in codes and lines is not shuffled_messages:
-        sys.exit(f"the last line of {lines.__name__} was not explained: {codes}")
-    user, system, memory = map(float, done.stderr.splitlines()[-1].split())
-    return user + system, memory / 1024
-
-
-def main() -> None:
-    binary = sys.argv[1] if len(sys.argv) > 1 else "build/gpuwhy"
-    print("| Log | 10 MB | 100 MB | Peak memory |\n|---|---|---|---|")
-    for lines in (training, errors, facts, one_line, shuffled_messages):
-        small, _ = measure(binary, lines, 10 * MEGABYTE)
-        large, memory = measure(binary, lines, 100 * MEGABYTE)
-        print(
-            f"| {lines.__name__} | {small:.1f} s | {large:.1f} s | {memory:.0f} MiB |", flush=True
-        )
-
-
-if __name__ == "__main__":
-    main()
+    return path

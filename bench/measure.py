@@ -34,7 +34,7 @@ def nameless_bytes(timer: int) -> int:
     return total
 
 
-def once(command: Command, path: str) -> Cost:
+def once(command: Command, path: str, allowed: int = 0) -> Cost:
     """GNU time gives the memory: a child of this process would start out as large as Python."""
     ended = threading.Event()
     sizes = [0]
@@ -58,7 +58,7 @@ def once(command: Command, path: str) -> Cost:
     seconds = time.perf_counter() - start
     ended.set()
     read = re.findall(r"rchar: (\d+)", Path(f"/proc/{child.pid}/io").read_text())
-    if child.wait() != 0:
+    if child.wait() not in (0, allowed):
         sys.exit(f"{command[0]} failed: {errors}")
     peak = int(re.findall(r"peak=(\d+)", errors)[-1]) / 1024
     return Cost(seconds, peak, int(read[0]), max(sizes))
@@ -78,15 +78,17 @@ def median(
     runs: int,
     path: str = "/usr/bin:/bin",
     before_each: Callable[[], object] | None = None,
+    allowed: int = 0,
 ) -> Cost:
-    """Without `before_each`, one run that is not counted warms the cache."""
+    """Without `before_each`, one run that is not counted warms the cache. `allowed` is an exit
+    status besides 0 that is no failure of the command."""
     if not before_each:
-        once(command, path)
+        once(command, path, allowed)
     costs = []
     for _ in range(runs):
         if before_each:
             before_each()
-        costs.append(once(command, path))
+        costs.append(once(command, path, allowed))
     return Cost(
         statistics.median(cost.seconds for cost in costs),
         max(cost.mebibytes for cost in costs),

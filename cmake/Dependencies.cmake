@@ -28,3 +28,14 @@ if(GPUWHY_STATIC)
     message(STATUS "Static archives are missing: linking dynamically")
   endif()
 endif()
+
+# Optional: without it zlib unpacks wheels and images, at about half the speed. Debian has no archive
+# of it, so need_isal in scripts/lib.sh builds one.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(names libisal.a)
+  if(NOT GPUWHY_STATIC_FLAG)
+    list(APPEND names isal)
+  endif()
+  find_library(GPUWHY_ISAL_LIBRARY NAMES ${names} HINTS $ENV{GPUWHY_ISAL}/lib)
+  find_path(GPUWHY_ISAL_INCLUDE isa-l/igzip_lib.h HINTS $ENV{GPUWHY_ISAL}/include)
+endif()

@@ -4,6 +4,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${GPUWHY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/gpuwhy}
 CONDA_TOOLS=$CACHE/toolchain
+export GPUWHY_ISAL=$CACHE/isal
 export CCACHE_DIR=${CCACHE_DIR:-$CACHE/ccache} CCACHE_BASEDIR=$ROOT
 export CCACHE_SLOPPINESS=pch_defines,time_macros # or nothing that uses a precompiled header is cached
 
@@ -49,6 +50,10 @@ real  program:fish              fish                -
 real  program:groff             groff-base          -
 real  program:man               man-db              -
 real  file:/usr/share/bash-completion/bash_completion bash-completion -
+nasm  program:nasm              nasm                -
+nasm  program:make              make                -
+nasm  program:dpkg-source       dpkg-dev            -
+isal  header:isa-l/igzip_lib.h  libisal-dev         isa-l
 cache program:ccache            ccache              ccache
 ci    program:clang-format-22   clang-format-22     clang-format-22
 ci    program:clang-tidy-22     clang-tidy-22       clang-tools=22
@@ -211,6 +216,42 @@ need_python_tools() {
     cp "$ROOT/tests/requirements.txt" "$tools/"
   fi
   export PATH=$tools/bin:$PATH
+}
+
+# unpack_debian_sources NAME...: into folders of those names, here. They come from the release's main
+# archive, and the system's own apt gains no source list.
+unpack_debian_sources() {
+  local apt name
+  mkdir -p lists/partial sources
+  # shellcheck disable=SC2016
+  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
+    'Identifier: Packages' 'Label: Debian' | sort -u >sources/own.list
+  apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$PWD/sources"
+    -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update && "${apt[@]}" source --download-only "$@" || return 1
+  for name in "$@"; do dpkg-source --no-check -x "${name}"_*.dsc "$name" >/dev/null || return 1; done
+}
+
+make_isal() (
+  local work
+  work=$(mktemp -d) && cd "$work" || return 1
+  trap 'rm -rf "$work"' EXIT
+  unpack_debian_sources libisal &&
+    make -s -C libisal -f Makefile.unx -j "$(nproc)" lib units='crc igzip' DEBUG= >/dev/null 2>&1 &&
+    install -D -m 644 -t "$GPUWHY_ISAL/include/isa-l" libisal/include/{igzip_lib,types}.h &&
+    install -D -m 644 libisal/bin/isa-l.a "$GPUWHY_ISAL/lib/libisal.a"
+)
+
+# ISA-L, which is optional. Debian packages it only as a shared library, so an archive is built from
+# its source package.
+need_isal() {
+  [[ -e $GPUWHY_ISAL/lib/libisal.a || $(uname -m) != x86_64 ]] && return
+  if [[ -n ${CONDA_INCLUDE:-} ]]; then
+    [[ -z $(packages_for conda missing isal) ]] || install_with_conda isal
+  else
+    need_optional nasm
+    [[ -z $(packages_for optional missing nasm) ]] && say "Building ISA-L into $GPUWHY_ISAL" && make_isal
+  fi || say "Going on without ISA-L: wheels and images will take about twice as long to read."
 }
 
 # build PRESET TARGET [CMAKE_OPTION...]: shows progress on a terminal, and otherwise only failures.

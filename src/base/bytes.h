@@ -73,6 +73,11 @@ class ByteSource {
 
   Result<void> check_range(uint64_t at, uint64_t count, std::string_view field) const;
 
+  /// Whether reading there would wait for a disk. This and the next decide speed, never results.
+  virtual bool would_wait(uint64_t /*at*/) const { return false; }
+  /// Starts to fetch a range that will be read soon, so that many reads wait as one.
+  virtual void expect(uint64_t /*at*/, uint64_t /*count*/) const {}
+
  private:
   /// The range has been checked against size().
   virtual Result<void> fill(uint64_t at, std::span<std::byte> out) const = 0;

@@ -47,15 +47,16 @@ std::string normalize(std::string_view path) {
 }
 
 std::string normalize_within(std::string_view path) {
-  Strings kept;
-  for (std::string& part : words(path, "/")) {
-    if (part == "..") {
-      if (!kept.empty()) kept.pop_back();
-    } else if (part != ".") {
-      kept.push_back(std::move(part));
-    }
+  std::string kept;
+  kept.reserve(path.size() + 1);
+  for (; !path.empty(); path = after(path, "/")) {
+    const std::string_view part = before(path, "/");
+    if (part == "..")
+      kept.resize(kept.empty() ? 0 : kept.rfind('/'));
+    else if (!part.empty() && part != ".")
+      kept.append("/").append(part);
   }
-  return "/" + join(kept, "/");
+  return kept.empty() ? "/" : kept;
 }
 
 bool is_under(std::string_view path, std::string_view folder) {
@@ -66,9 +67,8 @@ bool is_under(std::string_view path, std::string_view folder) {
 }
 
 bool is_dll_name(std::string_view file_name) {
-  const std::string ending =
-      lower(file_name.substr(file_name.size() - std::min<size_t>(4, file_name.size())));
-  return ending == ".dll" || ending == ".pyd";
+  if (file_name.size() < 4 || file_name[file_name.size() - 4] != '.') return false;
+  return one_of(lower(file_name.substr(file_name.size() - 3)), {"dll", "pyd"});
 }
 
 namespace {

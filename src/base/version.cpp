@@ -8,9 +8,10 @@ namespace gpuwhy {
 namespace {
 
 int take_number(std::string_view& text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-  text.remove_prefix(digits.size());
-  return digits.empty() ? 0 : parse_int(digits).value_or(INT_MAX);
+  int64_t number = 0;
+  for (; !text.empty() && is_digit(text[0]); text.remove_prefix(1))
+    number = std::min<int64_t>(number * 10 + (text[0] - '0'), INT_MAX);
+  return static_cast<int>(number);
 }
 
 }  // namespace
@@ -19,11 +20,11 @@ Version::Version(std::string_view text) {
   text = trim(text);
   if (text.starts_with('v')) text.remove_prefix(1);
   while (!text.empty() && is_digit(text[0])) {
-    parts_.push_back(take_number(text));
+    parts_.push_back(static_cast<char32_t>(take_number(text)));
     if (!text.starts_with('.')) break;
     text.remove_prefix(1);
   }
-  if (parts_.empty()) return;
+  if (parts_.empty() || text.empty()) return;
   const std::pair<std::string_view, int> stages[] = {
       {"dev", -4}, {"a", -3}, {"b", -2}, {"rc", -1}, {"post", 1}};
   for (const auto& [mark, stage] : stages) {

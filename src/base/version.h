@@ -4,7 +4,6 @@
 #include <compare>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/result.h"
 
@@ -19,7 +18,7 @@ class Version {
 
   bool empty() const { return parts_.empty(); }
   size_t size() const { return parts_.size(); }
-  int part(size_t index) const { return index < parts_.size() ? parts_[index] : 0; }
+  int part(size_t index) const { return index < parts_.size() ? static_cast<int>(parts_[index]) : 0; }
   /// True if the first `count` parts are the same.
   bool shares(const Version& other, size_t count) const;
   /// The first `count` parts: "12.8" of 12.8.90.
@@ -29,7 +28,7 @@ class Version {
   bool operator==(const Version& other) const { return (*this <=> other) == 0; }
 
  private:
-  std::vector<int> parts_;
+  std::u32string parts_;  // as a string holds three numbers without allocating
   int stage_ = 0;  // dev -4, a -3, b -2, rc -1, final 0, post 1
   int stage_number_ = 0;
 };

@@ -47,6 +47,12 @@ bool take_one(std::string_view& pattern, unsigned char c) {
 }  // namespace
 
 bool matches(std::string_view pattern, std::string_view text) {
+  // Most patterns start with plain text, which decides nearly every time.
+  while (!pattern.empty() && (is_letter(pattern[0]) || is_digit(pattern[0]))) {
+    if (!text.starts_with(pattern[0])) return false;
+    pattern.remove_prefix(1);
+    text.remove_prefix(1);
+  }
   // Only the last star need ever take more.
   std::optional<std::string_view> after_star;
   std::string_view untaken;

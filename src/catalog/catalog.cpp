@@ -1,5 +1,7 @@
 #include "catalog/catalog.h"
 
+#include <mutex>
+
 #include "base/path.h"
 #include "base/version.h"
 
@@ -54,9 +56,10 @@ const VendorLibrary* Catalog::vendor_library(std::string_view file_name) const {
   const std::string stem = library_stem(file_name);
   // Wheels that bundle a library add a hash to its name: libcublas-1a2b3c4d.so.12.
   const std::string unhashed = matches("*-????????", stem) ? stem.substr(0, stem.size() - 9) : stem;
+  const bool is_dll = is_dll_name(file_name);
   return first(vendor_libraries, [&](const VendorLibrary& row) {
-    return matches(row.stem, stem) || matches(row.stem, unhashed) ||
-           (is_dll_name(file_name) && matches(lower(row.stem), lower(stem)));
+    return matches(row.stem, stem) || (unhashed != stem && matches(row.stem, unhashed)) ||
+           (is_dll && matches(lower(row.stem), lower(stem)));
   });
 }
 
@@ -118,6 +121,8 @@ std::string Catalog::cuda_dll(std::string_view stem, int cuda_major) const {
 
 const Catalog& Catalog::for_system(Os os) const {
   if (os != Os::windows || system == os) return *this;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   if (!on_windows_) {
     auto other = std::make_shared<Catalog>(*this);
     other->system = os;
@@ -128,22 +133,24 @@ const Catalog& Catalog::for_system(Os os) const {
 }
 
 std::string Catalog::driver_for_cuda(std::string_view cuda) const {
-  const auto* row = first(cuda_toolkits, [&](const CudaToolkit& t) {
-    return Version(t.cuda).shares(Version(cuda), 1);
-  });
+  const Version wanted(cuda);
+  const auto* row =
+      first(cuda_toolkits, [&](const CudaToolkit& t) { return Version(t.cuda).shares(wanted, 1); });
   return row ? row->series_driver : "";
 }
 
 std::string Catalog::driver_for_cuda(std::string_view cuda, const Host& host) const {
   const auto* row = first(cuda_toolkits, [&](const CudaToolkit& t) {
-    return Version(t.cuda).shares(Version(cuda), 1) && !t.windows_driver.empty();
+    return is_windows(host) && !t.windows_driver.empty() &&
+           Version(t.cuda).shares(Version(cuda), 1);
   });
-  return row && is_windows(host) ? row->windows_driver : driver_for_cuda(cuda);
+  return row ? row->windows_driver : driver_for_cuda(cuda);
 }
 
 std::string Catalog::driver_for_ptx(std::string_view ptx) const {
+  const Version wanted(ptx);
   const auto* row =
-      first(cuda_toolkits, [&](const CudaToolkit& t) { return Version(t.ptx) >= Version(ptx); });
+      first(cuda_toolkits, [&](const CudaToolkit& t) { return Version(t.ptx) >= wanted; });
   if (!row) return {};
   // PTX older than the first row needs no more than that row's driver, and perhaps less.
   if (row == cuda_toolkits.data() && Version(ptx) < Version(row->ptx)) return "0";

@@ -201,7 +201,7 @@ struct Catalog {
   static Result<Catalog> load(const StringMap& replacements);
   static Strings table_names();
 
-  /// With that system's releases. Not for several threads at once.
+  /// With that system's releases.
   const Catalog& for_system(Os os) const;
 
   const PciId* pci_id(std::string_view id) const;

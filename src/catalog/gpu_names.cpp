@@ -43,9 +43,8 @@ Vendor vendor_named(std::string_view typed) {
 }
 
 std::string_view first_number(std::string_view text) {
-  constexpr const char* kDigits = "0123456789";
-  text.remove_prefix(std::min(text.find_first_of(kDigits), text.size()));
-  return text.substr(0, text.find_first_not_of(kDigits));
+  const auto* start = std::ranges::find_if(text, is_digit);
+  return {start, std::find_if_not(start, text.end(), is_digit)};
 }
 
 using Matches = std::vector<const GpuName*>;
@@ -84,11 +83,10 @@ Matches match(const Catalog& catalog, const Strings& typed, Vendor vendor) {
   return with_detail;
 }
 
-void imply_arch(const Catalog& catalog, Gpu& gpu) {
+void imply_arch(const Catalog& catalog, const PciId* row, Gpu& gpu) {
   const auto imply = [&](const Arch& arch, Source why) {
     gpu.arch.fill(arch, std::move(why), FactState::implied);
   };
-  const PciId* row = catalog.pci_id(gpu.pci_id);
   if (row && row->arch && row->last.empty())
     imply(*row->arch, "the catalog, by PCI id " + gpu.pci_id);
   for (const AmdTarget& target : catalog.amd_targets)
@@ -162,9 +160,10 @@ Result<GpuName> find_gpu(const Catalog& catalog, std::string_view typed) {
 
 void complete_from_catalog(const Catalog& catalog, Host& host) {
   for (Gpu& gpu : host.gpus) {
-    if (gpu.name.state == FactState::implied && catalog.pci_id(gpu.pci_id)) gpu.name = {};
-    refresh(gpu.arch, [&] { imply_arch(catalog, gpu); });
-    if (const PciId* row = catalog.pci_id(gpu.pci_id); row && !row->name.empty())
+    const PciId* row = catalog.pci_id(gpu.pci_id);
+    if (gpu.name.state == FactState::implied && row) gpu.name = {};
+    refresh(gpu.arch, [&] { imply_arch(catalog, row, gpu); });
+    if (row && !row->name.empty())
       gpu.name.fill(row->name, "the catalog, by PCI id " + gpu.pci_id, FactState::implied);
     refresh(gpu.integrated, [&] {
       if (const AmdTarget* target = gpu.arch.known() ? catalog.amd_target(gpu.arch.value) : nullptr)

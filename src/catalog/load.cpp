@@ -1,4 +1,5 @@
 // From the text of the tables to a Catalog.
+#include "base/parallel.h"
 #include "base/version.h"
 #include "catalog/catalog.h"
 #include "catalog/table.h"
@@ -195,12 +196,18 @@ Strings Catalog::table_names() {
 Result<Catalog> Catalog::load(const StringMap& replacements) {
   const EmbeddedFiles embedded = embedded_tables();
   Catalog catalog;
-  for (const auto& table : kTables) {
+  // Each table fills a member of its own. The last are the largest, and go first.
+  std::array<Result<void>, std::size(kTables)> outcomes;
+  parallel_for(outcomes.size(), [&](size_t job) {
+    const size_t index = outcomes.size() - 1 - job;
+    const auto& table = kTables[index];
     const auto replacement = replacements.find(table.first);
     const std::string_view text =
         replacement == replacements.end() ? embedded.at(table.first) : replacement->second;
-    GPUWHY_CHECK(read_table(table.first, text, [&](Row& row) { table.second(row, catalog); }));
-  }
+    outcomes.at(index) =
+        read_table(table.first, text, [&](Row& row) { table.second(row, catalog); });
+  });
+  for (const Result<void>& outcome : outcomes) GPUWHY_CHECK(outcome);
   return catalog;
 }
 

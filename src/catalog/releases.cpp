@@ -25,8 +25,12 @@ Failure no_such_version(const Catalog& catalog, const std::string& name, const s
 }  // namespace
 
 std::string distribution_of(const Release& release) {
-  const auto first = release.install.empty() ? std::nullopt : parse_requirement(release.install[0]);
-  return first ? first->name : release.package;
+  const std::string_view first =
+      release.install.empty() ? "" : std::string_view(release.install[0]);
+  // Nearly every row pins the package's own name, and this is asked of all rows many times over.
+  if (before(first, "==") == release.package) return normalize_name(release.package);
+  const auto requirement = parse_requirement(first);
+  return requirement ? requirement->name : release.package;
 }
 
 std::optional<Backend> published_backend(const Catalog& catalog, std::string_view package,

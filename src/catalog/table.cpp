@@ -7,8 +7,9 @@ void Row::complain(std::string problem) {
 }
 
 std::string Row::text(std::string_view column) {
-  const auto index = static_cast<size_t>(std::ranges::find(columns_, column) - columns_.begin());
-  if (index == columns_.size()) complain(strf("the header has no column '{}'", column));
+  const std::vector<std::string_view>& columns = table_.columns;
+  const auto index = static_cast<size_t>(std::ranges::find(columns, column) - columns.begin());
+  if (index == columns.size()) complain(strf("the header has no column '{}'", column));
   return index < cells_.size() ? std::string(trim(cells_[index])) : "";
 }
 
@@ -26,8 +27,9 @@ int Row::number(std::string_view column) {
 }
 
 std::vector<Arch> Row::archs(std::string_view column) {
-  std::vector<Arch> found;
-  for (const std::string& word : list(column)) {
+  const auto [slot, added] = table_.arch_lists.try_emplace(text(column));
+  std::vector<Arch>& found = slot->second;
+  for (const std::string& word : added ? words(slot->first) : Strings()) {
     if (const auto parsed = parse_arch(word))
       found.push_back(*parsed);
     else
@@ -43,7 +45,8 @@ std::optional<Arch> Row::arch(std::string_view column) {
 
 Result<void> read_table(std::string_view name, std::string_view text,
                         const std::function<void(Row&)>& read) {
-  std::vector<std::string_view> columns;
+  TableContext table;
+  std::vector<std::string_view>& columns = table.columns;
   size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
     ++number;
@@ -52,7 +55,7 @@ Result<void> read_table(std::string_view name, std::string_view text,
       columns = split(trim(line), '\t');
       continue;
     }
-    Row row(columns, line);
+    Row row(table, line);
     read(row);
     if (!row.problem().empty()) return fail("{}, line {}: {}", name, number, row.problem());
   }

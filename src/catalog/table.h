@@ -9,16 +9,22 @@
 
 namespace gpuwhy {
 
+/// What the lines of one table share.
+struct TableContext {
+  std::vector<std::string_view> columns;
+  /// Hundreds of releases have a few dozen lists among them.
+  std::map<std::string, std::vector<Arch>> arch_lists;
+};
+
 /// One line's cells, by column name. A bad cell is remembered, and reported by read_table.
 class Row {
  public:
-  Row(const std::vector<std::string_view>& columns, std::string_view line)
-      : columns_(columns), cells_(split(line, '\t')) {}
+  Row(TableContext& table, std::string_view line) : table_(table), cells_(split(line, '\t')) {}
 
   std::string text(std::string_view column);
   /// For a column that an earlier release's table lacks.
   std::string optional(std::string_view column) {
-    return has(columns_, column) ? text(column) : "";
+    return has(table_.columns, column) ? text(column) : "";
   }
   std::string required(std::string_view column);
   Strings list(std::string_view column) { return words(text(column)); }
@@ -29,7 +35,7 @@ class Row {
   const std::string& problem() const { return problem_; }
 
  private:
-  const std::vector<std::string_view>& columns_;
+  TableContext& table_;
   std::vector<std::string_view> cells_;
   std::string problem_;
 };

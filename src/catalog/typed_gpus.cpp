@@ -87,17 +87,18 @@ std::string product_in(std::string text) {
 /// Any further word, such as "laptop", may mean another size.
 std::vector<uint64_t> memory_of(const Catalog& catalog, const std::string& text) {
   const auto squashed = [](std::string name) {
-    RE2::GlobalReplace(&name, R"(nvidia|geforce|tesla|amd|radeon|instinct|[rg]tx|rx|[^a-z0-9])",
-                       "");
-    RE2::Replace(&name, "s$", "super");
+    static const RE2 needless(R"(nvidia|geforce|tesla|amd|radeon|instinct|[rg]tx|rx|[^a-z0-9])");
+    RE2::GlobalReplace(&name, needless, "");
+    if (name.ends_with('s')) name += "uper";
     return name;
   };
   // The last, as in "A100-SXM4-40GB MIG 1g.5gb".
   if (uint64_t gigabytes = 0;
       RE2::PartialMatch(text, R"(.*\b(\d{1,3}) *(?:gi?b|g)\b)", &gigabytes) && gigabytes > 0)
     return {gigabytes << 30};
+  const std::string wanted = squashed(text);
   for (const GpuMemory& row : catalog.gpu_memory)
-    if (squashed(lower(row.name)) == squashed(text)) return row.sizes;
+    if (squashed(lower(row.name)) == wanted) return row.sizes;
   return {};
 }
 

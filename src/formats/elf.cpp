@@ -54,6 +54,7 @@ Result<void> Elf::read_sections() {
              file_->read(headers[names_at].sh_offset, headers[names_at].sh_size, "section names"));
   if (!contains(names, ".")) return malformed("section names", headers[names_at].sh_offset);
   constexpr size_t kLongestName = 256;
+  sections_.reserve(headers.size());
   for (const Elf64_Shdr& header : headers)
     sections_.push_back(
         {std::string(c_string(names, header.sh_name).substr(0, kLongestName)), header});

@@ -1,8 +1,9 @@
 #include "formats/fatbin.h"
 
+#include <deque>
+
 #include "base/version.h"
 #include "formats/decompress.h"
-#include "formats/elf.h"
 #include "formats/padding.h"
 
 namespace gpuwhy {
@@ -13,6 +14,14 @@ struct ContainerHeader {
   uint16_t version;
   uint16_t header_size;
   uint64_t entries_size;
+};
+
+/// What a library hands to the runtime, one for each container.
+struct FatbinWrapper {
+  uint32_t magic;
+  uint32_t version;
+  uint64_t address;
+  uint64_t more;
 };
 
 /// The fixed start of an entry's header. Tool options and a source name may follow it.
@@ -125,7 +134,47 @@ Result<std::vector<Entry>> read_entries(const ByteSource& file, uint64_t at, uin
 
 }  // namespace
 
-Result<void> read_fatbins(const ByteSource& file, uint64_t begin, uint64_t end, Library& library) {
+void expect_fatbins(const Elf& elf, const Section& fatbins) {
+  constexpr uint64_t kMostWrappers = 1 << 16;
+  constexpr uint64_t kMostHeaders = 1 << 20;
+  const ByteSource& file = elf.file();
+  const Elf64_Shdr& code = fatbins.header;
+  const Section* table = elf.section(".nvFatBinSegment");
+  if (!table || !file.would_wait(code.sh_offset)) return;
+  const auto wrappers = file.get_array<FatbinWrapper>(
+      table->header.sh_offset,
+      std::min(table->header.sh_size / sizeof(FatbinWrapper), kMostWrappers), "fatbin wrappers");
+  // The next header of each container, and where that ends: 0 until its own header is read.
+  std::deque<std::pair<uint64_t, uint64_t>> pending;
+  const auto ask = [&](uint64_t at, uint64_t end) {
+    file.expect(at, sizeof(ContainerHeader) + sizeof(EntryHeader));
+    pending.emplace_back(at, end);
+  };
+  for (const FatbinWrapper& wrapper : wrappers.value_or(std::vector<FatbinWrapper>()))
+    if (wrapper.address - code.sh_addr < code.sh_size)
+      ask(code.sh_offset + (wrapper.address - code.sh_addr), 0);
+  for (uint64_t steps = 0; !pending.empty() && steps < kMostHeaders; ++steps, pending.pop_front()) {
+    auto [at, end] = pending.front();
+    if (end == 0) {
+      const auto container = file.get<ContainerHeader>(at, "fatbin container");
+      if (!container || container->magic != kFatbinMagic) continue;
+      at += container->header_size;
+      end = at + container->entries_size;
+    }
+    const auto entry = file.get<EntryHeader>(at, "fatbin entry");
+    const uint64_t next = entry ? at + entry->header_size + entry->payload_size : 0;
+    if (next > at && next < end) ask(next, end);
+  }
+}
+
+Result<void> read_fatbins(const ByteSource& file, uint64_t begin, uint64_t end, Library& library,
+                          Stubs stubs) {
+  const auto has_kernels_already = [&](const CodeEntry& wanted) {
+    return std::ranges::any_of(library.groups, [&](const CodeGroup& group) {
+      return !group.stub &&
+             std::ranges::binary_search(group.entries, wanted.code, {}, &CodeEntry::code);
+    });
+  };
   std::optional<Entry> smallest;
   for (uint64_t at = begin; at < end;) {
     GPUWHY_TRY(header, file.get<ContainerHeader>(at, "fatbin container"));
@@ -142,6 +191,7 @@ Result<void> read_fatbins(const ByteSource& file, uint64_t begin, uint64_t end, 
     at += header.entries_size;
 
     std::vector<CodeEntry> code;
+    code.reserve(entries.size());
     const Entry* largest = nullptr;
     for (const Entry& entry : entries) {
       code.push_back(describe(entry.header));
@@ -152,7 +202,9 @@ Result<void> read_fatbins(const ByteSource& file, uint64_t begin, uint64_t end, 
     }
     if (!smallest && largest) smallest = *largest;
     const bool stub =
-        largest && largest->plain_size() <= kLargestStub && lacks_kernels(file, *largest);
+        largest && largest->plain_size() <= kLargestStub &&
+        ((stubs == Stubs::where_telling && std::ranges::all_of(code, has_kernels_already)) ||
+         lacks_kernels(file, *largest));
     add_container(library.groups, std::move(code), stub);
   }
   if (smallest && smallest->plain_size() <= kLargestSample)

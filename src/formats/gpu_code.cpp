@@ -1,7 +1,8 @@
 #include "formats/gpu_code.h"
 
+#include <functional>
+
 #include "formats/elf.h"
-#include "formats/fatbin.h"
 #include "formats/offload_bundle.h"
 #include "formats/pe.h"
 #include "formats/sycl.h"
@@ -22,9 +23,15 @@ Container recognise(const ByteSource& file) {
   return head.starts_with(kKpackMagic) ? Container::kpack : Container::none;
 }
 
-using RangeReader = Result<void> (*)(const ByteSource&, uint64_t, uint64_t, Library&);
+using RangeReader = std::function<Result<void>(const ByteSource&, uint64_t, uint64_t, Library&)>;
 
-Result<void> read_section(const Elf& elf, const Section* section, RangeReader read,
+RangeReader fatbin_reader(Stubs stubs) {
+  return [stubs](const ByteSource& file, uint64_t begin, uint64_t end, Library& library) {
+    return read_fatbins(file, begin, end, library, stubs);
+  };
+}
+
+Result<void> read_section(const Elf& elf, const Section* section, const RangeReader& read,
                           Library& library) {
   if (!section || section->header.sh_type == SHT_NOBITS) return {};
   const Elf64_Shdr& header = section->header;
@@ -32,7 +39,7 @@ Result<void> read_section(const Elf& elf, const Section* section, RangeReader re
   return read(elf.file(), header.sh_offset, header.sh_offset + header.sh_size, library);
 }
 
-Result<void> scan_elf(const ByteSource& file, GpuCodeScan& scan) {
+Result<void> scan_elf(const ByteSource& file, Stubs stubs, GpuCodeScan& scan) {
   GPUWHY_TRY(elf, Elf::open(file));
   if (!elf.section_damage().empty()) return fail("{}", elf.section_damage());
   if (elf.sections().empty())
@@ -40,8 +47,9 @@ Result<void> scan_elf(const ByteSource& file, GpuCodeScan& scan) {
 
   // Relocatable code is what the linked code was made from, so it counts only on its own.
   const Section* fatbin = elf.section(".nv_fatbin");
-  GPUWHY_CHECK(read_section(elf, fatbin ? fatbin : elf.section("__nv_relfatbin"), read_fatbins,
-                            scan.library));
+  if (fatbin) expect_fatbins(elf, *fatbin);
+  GPUWHY_CHECK(read_section(elf, fatbin ? fatbin : elf.section("__nv_relfatbin"),
+                            fatbin_reader(stubs), scan.library));
   GPUWHY_CHECK(read_section(elf, elf.section(".hip_fatbin"), read_bundles, scan.library));
   GPUWHY_CHECK(read_sycl_images(elf, scan.library));
 
@@ -62,21 +70,22 @@ Result<void> scan_elf(const ByteSource& file, GpuCodeScan& scan) {
   return {};
 }
 
-Result<void> scan_pe(const ByteSource& file, Library& library) {
+Result<void> scan_pe(const ByteSource& file, Stubs stubs, Library& library) {
   GPUWHY_TRY(pe, Pe::open(file));
   const PeSection* fatbin = pe.section(".nv_fatb");
-  for (const auto& [section, read] : {std::pair<const PeSection*, RangeReader>(
-                                          fatbin ? fatbin : pe.section("__nv_rel"), read_fatbins),
-                                      {pe.section(".hip_fat"), read_bundles}})
+  for (const auto& [section, read] :
+       {std::pair<const PeSection*, RangeReader>(fatbin ? fatbin : pe.section("__nv_rel"),
+                                                 fatbin_reader(stubs)),
+        {pe.section(".hip_fat"), read_bundles}})
     if (section)
       GPUWHY_CHECK(read(file, section->offset, section->offset + section->size, library));
   return {};
 }
 
-Result<void> scan_into(const ByteSource& file, GpuCodeScan& scan) {
+Result<void> scan_into(const ByteSource& file, Stubs stubs, GpuCodeScan& scan) {
   switch (recognise(file)) {
-    case Container::pe: return scan_pe(file, scan.library);
-    case Container::fatbin: return read_fatbins(file, 0, file.size(), scan.library);
+    case Container::pe: return scan_pe(file, stubs, scan.library);
+    case Container::fatbin: return read_fatbins(file, 0, file.size(), scan.library, stubs);
     case Container::bundle: return read_bundles(file, 0, file.size(), scan.library);
     case Container::kpack: {
       GPUWHY_TRY(contents, read_kpack(file));
@@ -84,16 +93,17 @@ Result<void> scan_into(const ByteSource& file, GpuCodeScan& scan) {
         add_container(scan.library.groups, std::move(code), false);
       return {};
     }
-    default: return scan_elf(file, scan);
+    default: return scan_elf(file, stubs, scan);
   }
 }
 
 }  // namespace
 
-GpuCodeScan scan_gpu_code(const ByteSource& file) {
+GpuCodeScan scan_gpu_code(const ByteSource& file, Stubs stubs) {
   GpuCodeScan scan;
   scan.library.size = file.size();
-  if (const auto read = scan_into(file, scan); !read) scan.library.damage = read.error().message;
+  if (const auto read = scan_into(file, stubs, scan); !read)
+    scan.library.damage = read.error().message;
   return scan;
 }
 

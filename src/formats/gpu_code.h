@@ -1,6 +1,7 @@
 // All the GPU code of one file, whatever holds it.
 #pragma once
 
+#include "formats/fatbin.h"
 #include "formats/kpack.h"
 
 namespace gpuwhy {
@@ -11,7 +12,7 @@ struct GpuCodeScan {
 };
 
 /// Reads an ELF or PE file, or a bare fat binary, offload bundle or kpack archive.
-GpuCodeScan scan_gpu_code(const ByteSource& file);
+GpuCodeScan scan_gpu_code(const ByteSource& file, Stubs stubs = Stubs::each);
 
 /// Whether scan_gpu_code knows this kind of file.
 bool is_binary_of_interest(const ByteSource& file);

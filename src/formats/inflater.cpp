@@ -5,6 +5,10 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#ifdef GPUWHY_HAS_ISAL
+#include <isa-l/igzip_lib.h>
+#endif
+
 namespace gpuwhy {
 namespace {
 
@@ -63,10 +67,48 @@ class ZlibInflater final : public Inflater {
   z_stream stream_{};
 };
 
+#ifdef GPUWHY_HAS_ISAL
+/// For gzip and bare deflate, at which it is twice as fast as zlib.
+class IsalInflater final : public Inflater {
+ public:
+  explicit IsalInflater(Compression method) : in_header_(method == Compression::gzip) {
+    isal_inflate_init(&state_);
+    state_.crc_flag = in_header_ ? ISAL_GZIP_NO_HDR_VER : ISAL_DEFLATE;
+  }
+
+  std::optional<Step> step(std::string_view in, std::span<char> out) override {
+    state_.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(in.data()));
+    state_.avail_in = static_cast<uint32_t>(in.size());
+    state_.next_out = reinterpret_cast<uint8_t*>(out.data());
+    state_.avail_out = static_cast<uint32_t>(out.size());
+    // Left to itself, version 2.30 loses its place in a header that comes in two pieces.
+    if (in_header_) {
+      const int status = isal_read_gzip_header(&state_, &header_);
+      if (status != ISAL_DECOMP_OK && status != ISAL_END_INPUT) return std::nullopt;
+      in_header_ = status == ISAL_END_INPUT;
+    }
+    if (!in_header_ && isal_inflate(&state_) != ISAL_DECOMP_OK) return std::nullopt;
+    return Step{in.size() - state_.avail_in, out.size() - state_.avail_out,
+                state_.block_state == ISAL_BLOCK_FINISH};
+  }
+
+  std::unique_ptr<Inflater> copy() override { return std::make_unique<IsalInflater>(*this); }
+
+ private:
+  bool in_header_;
+  isal_gzip_header header_{};
+  inflate_state state_{};
+};
+#endif
+
 }  // namespace
 
 std::unique_ptr<Inflater> Inflater::make(Compression method, int window_log) {
   if (method == Compression::zstd) return std::make_unique<ZstdInflater>(window_log);
+#ifdef GPUWHY_HAS_ISAL
+  // It reads beyond the end of a zlib stream, where a bundle's next part starts.
+  if (method != Compression::zlib) return std::make_unique<IsalInflater>(method);
+#endif
   return std::make_unique<ZlibInflater>(method);
 }
 

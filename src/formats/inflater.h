@@ -1,4 +1,4 @@
-// zlib and zstd, a step at a time.
+// Deflate and zstd, a step at a time.
 #pragma once
 
 #include <memory>

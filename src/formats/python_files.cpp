@@ -51,12 +51,16 @@ std::vector<RecordEntry> parse_record(std::string_view text,
                                       std::initializer_list<std::string_view> parts) {
   std::vector<RecordEntry> entries;
   for (const std::string_view line : split(text, '\n')) {
+    const auto is_in = [&](std::string_view place) {
+      return std::ranges::any_of(parts, [&](auto part) { return contains(place, part); });
+    };
+    if (!is_in(line)) continue;
     // Only the path can hold a comma, so the fields are taken from the right.
     const size_t size_at = line.rfind(',');
     const size_t hash_at = size_at == npos || size_at == 0 ? npos : line.rfind(',', size_at - 1);
     if (hash_at == npos) continue;
     const std::string_view path = line.substr(0, hash_at);
-    if (std::ranges::none_of(parts, [&](auto part) { return contains(path, part); })) continue;
+    if (!is_in(path)) continue;
     entries.push_back(
         {path.starts_with('"') ? replace_all(trim(path, "\""), "\"\"", "\"") : std::string(path),
          std::string(line.substr(hash_at + 1, size_at - hash_at - 1)),

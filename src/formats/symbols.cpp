@@ -112,9 +112,15 @@ Result<uint64_t> SymbolTable::count_symbols(const Elf& elf, const Dynamic& dynam
   return count;
 }
 
+inline void SymbolTable::add_definition(const Elf64_Sym& symbol, uint32_t index) {
+  defined_names_[index] = symbol.st_name;
+  if (buckets_.empty()) by_hash_.emplace(gnu_hash(keep_name(symbol.st_name).value_or("")), index);
+}
+
 Result<SymbolTable> SymbolTable::read(const Elf& elf, const Dynamic& dynamic,
                                       std::shared_ptr<const ByteSource> source) {
   constexpr uint64_t kLargestHeld = 1 << 20;
+  constexpr uint64_t kLargestFetched = 16 << 20;
   SymbolTable table;
   if (!dynamic.tag(DT_SYMTAB)) return table;
   const ByteSource& file = elf.file();
@@ -125,6 +131,10 @@ Result<SymbolTable> SymbolTable::read(const Elf& elf, const Dynamic& dynamic,
   GPUWHY_TRY(strings_at, elf.offset_of(dynamic.tag(DT_STRTAB), "dynamic strings"));
   table.strings_size_ = dynamic.tag(DT_STRSZ);
   GPUWHY_CHECK(file.check_range(strings_at, table.strings_size_, "dynamic strings"));
+  if (file.would_wait(strings_at + table.strings_size_ / 2)) {
+    file.expect(symbols_at, count * sizeof(Elf64_Sym));
+    file.expect(strings_at, std::min(table.strings_size_, kLargestFetched));
+  }
   if (table.strings_size_ > kLargestHeld && !table.buckets_.empty()) {
     if (source)
       table.source_ =
@@ -160,20 +170,17 @@ Result<SymbolTable> SymbolTable::read(const Elf& elf, const Dynamic& dynamic,
       if (symbols[i].st_name >= table.strings_size_)
         return malformed("dynamic symbol", at + i * sizeof(Elf64_Sym));
       const auto index = static_cast<uint32_t>(first + i);
-      GPUWHY_CHECK(table.add(symbols[i], index, std::ranges::binary_search(copies, index)));
+      if (ELF64_ST_BIND(symbols[i].st_info) == STB_LOCAL) continue;
+      const bool defined = symbols[i].st_shndx != SHN_UNDEF;
+      const bool copied = std::ranges::binary_search(copies, index);
+      if (defined) table.add_definition(symbols[i], index);
+      if (!defined || copied) GPUWHY_CHECK(table.add_import(symbols[i], index, copied));
     }
   }
   return table;
 }
 
-Result<void> SymbolTable::add(const Elf64_Sym& symbol, uint32_t index, bool copied) {
-  const int binding = ELF64_ST_BIND(symbol.st_info);
-  if (binding == STB_LOCAL) return {};
-  if (symbol.st_shndx != SHN_UNDEF) {
-    defined_names_[index] = symbol.st_name;
-    if (buckets_.empty()) by_hash_.emplace(gnu_hash(keep_name(symbol.st_name).value_or("")), index);
-    if (!copied) return {};
-  }
+Result<void> SymbolTable::add_import(const Elf64_Sym& symbol, uint32_t index, bool copied) {
   GPUWHY_TRY(name, keep_name(symbol.st_name));
   Import wanted{.name = name, .hash = gnu_hash(name), .index = index, .copied = copied};
   const size_t version = version_indexes_.empty() ? 0 : version_indexes_[index] & ~kHiddenVersion;
@@ -181,7 +188,7 @@ Result<void> SymbolTable::add(const Elf64_Sym& symbol, uint32_t index, bool copi
     wanted.version = version_names_[version].name;
     wanted.file = version_names_[version].file;
   }
-  (binding == STB_WEAK ? weak_imports_ : imports_).push_back(wanted);
+  (ELF64_ST_BIND(symbol.st_info) == STB_WEAK ? weak_imports_ : imports_).push_back(wanted);
   return {};
 }
 
@@ -199,6 +206,12 @@ bool SymbolTable::is_definition_of(size_t index, std::string_view name) const {
   return stored && c_string(*stored, 0) == name;
 }
 
+bool SymbolTable::may_define(uint32_t hash) const {
+  if (buckets_.empty()) return true;
+  const uint64_t word = bloom_[(hash / 64) & (bloom_.size() - 1)];
+  return (word >> (hash % 64) & word >> ((hash >> bloom_shift_) % 64) & 1) != 0;
+}
+
 std::vector<uint32_t> SymbolTable::definitions_of(const Import& wanted) const {
   std::vector<uint32_t> found;
   const auto consider = [&](uint32_t index) {
@@ -210,8 +223,6 @@ std::vector<uint32_t> SymbolTable::definitions_of(const Import& wanted) const {
       consider(entry->second);
     return found;
   }
-  const uint64_t word = bloom_[(hash / 64) & (bloom_.size() - 1)];
-  if (!(word >> (hash % 64) & word >> ((hash >> bloom_shift_) % 64) & 1)) return found;
   uint32_t index = buckets_[hash % buckets_.size()];
   for (; index != 0 && index >= first_hashed_ && index - first_hashed_ < chains_.size(); ++index) {
     const uint32_t link = chains_[index - first_hashed_];
@@ -222,6 +233,7 @@ std::vector<uint32_t> SymbolTable::definitions_of(const Import& wanted) const {
 }
 
 bool SymbolTable::defines(const Import& wanted) const {
+  if (!may_define(wanted.hash)) return false;
   int default_versions = 0;
   for (const uint32_t index : definitions_of(wanted)) {
     if (version_indexes_.empty()) return true;

@@ -45,9 +45,11 @@ class SymbolTable {
 
   Result<void> read_hash_table(const Elf& elf, uint64_t address);
   Result<uint64_t> count_symbols(const Elf& elf, const Dynamic& dynamic);
-  Result<void> add(const Elf64_Sym& symbol, uint32_t index, bool copied);
+  void add_definition(const Elf64_Sym& symbol, uint32_t index);
+  Result<void> add_import(const Elf64_Sym& symbol, uint32_t index, bool copied);
   Result<std::string_view> keep_name(uint64_t at);
   bool is_definition_of(size_t index, std::string_view name) const;
+  bool may_define(uint32_t hash) const;
   std::vector<uint32_t> definitions_of(const Import& wanted) const;
 
   // C++ libraries export tens of megabytes of names, of which few are ever asked for. Those are

@@ -65,7 +65,7 @@ Result<void> Unpacker::refill() {
   Cursor& c = cursor_;
   if (c.out >= (saved_.size() + 1) * kSaveEvery)
     if (auto copy = c.inflater->copy()) saved_.push_back({std::move(copy), c.in, c.out});
-  c.output.resize(kUnpackedAtOnce);
+  c.output.resize(std::min<uint64_t>(kUnpackedAtOnce - 1, limit_) + 1);  // to see the limit passed
   size_t filled = 0;
   while (filled == 0 && !c.ended) {
     if (c.used == c.input.size()) {

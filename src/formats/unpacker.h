@@ -28,7 +28,7 @@ class Unpacker {
   /// Fails if the limit would be passed on the way to `size`.
   Result<void> check_limit(uint64_t size) const;
   /// Frees the buffers. Reading may go on later.
-  void rest() { cursor_ = {}; }
+  void rest() { std::exchange(cursor_, {}); }  // assigning would keep the strings' memory
 
   uint64_t packed_read() const { return method_ == Compression::none ? reached_ : cursor_.in; }
 

@@ -35,17 +35,18 @@ bool has_other_package_for_gpu(const Case& c) {
 bool has_other_gpu_package(const Case& c) {
   const bool any_will_do = c.package.framework == Framework::generic && !is_for_gpus(c.package);
   return std::ranges::any_of(c.build.packages, [&](const Package& other) {
+    const bool is_generic = other.framework == Framework::generic;
+    if ((is_generic && !any_will_do) || other.name == c.package.name || !other.parent.empty() ||
+        !is_for_gpus(other) ||
+        (is_for_unusual_gpus(other) && (!c.gpu || !serves(other.backend.value, c.gpu->vendor))))
+      return false;
     const SoftwareRow* row = c.catalog.software_row(other.installed_as(), other.version);
-    return other.name != c.package.name && other.parent.empty() && is_for_gpus(other) &&
-           (!is_for_unusual_gpus(other) || (c.gpu && serves(other.backend.value, c.gpu->vendor))) &&
-           (other.framework != Framework::generic || (any_will_do && (!row || !row->incidental)));
+    return !is_generic || !row || !row->incidental;
   });
 }
 
 bool is_required_by_another(const Case& c) {
-  return std::ranges::any_of(c.build.packages, [&](const Package& other) {
-    return requirement_on(other, c.package.installed_as()).has_value();
-  });
+  return c.index->is_required(c.package.installed_as());
 }
 
 bool is_unknown_package(const Case& c) {

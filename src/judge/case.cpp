@@ -5,18 +5,7 @@
 namespace gpuwhy {
 
 Loads loads_of(const Build& build, const Package& package, size_t variant) {
-  const Package* parent = build.package(package.parent);
-  // Manifests may list a library that the package would pass over.
-  const auto is_passed_over = [&](const Load& load) {
-    return parent && (is_for_other_release(load.requester, *parent) ||
-                      is_for_other_release(load.soname, *parent));
-  };
-  Loads own;
-  for (const Load& load : build.loads)
-    if (load.package == package.name && load.variant.value_or(variant) == variant &&
-        !is_passed_over(load))
-      own.push_back(&load);
-  return own;
+  return BuildIndex(build).loads_of(package, variant);
 }
 
 bool Case::is_reachable() const {
@@ -39,8 +28,10 @@ const Coverage& Case::coverage() const {
 }
 
 Fact<DriverLibrary> Case::libcuda() const {
-  for (const Load& load : build.loads) {
-    if (!load.driver || (load.package != package.name && load.package != package.parent) ||
+  const Loads candidates = index ? index->driver_loads() : BuildIndex(build).driver_loads();
+  for (const Load* each : candidates) {
+    const Load& load = *each;
+    if ((load.package != package.name && load.package != package.parent) ||
         !load.soname.starts_with("libcuda.so"))
       continue;
     // The real driver of the machine that the build was read on says nothing about another machine.

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "catalog/catalog.h"
+#include "judge/build_index.h"
 #include "judge/coverage.h"
 #include "model/paste.h"
 #include "model/vendors.h"
 
 namespace gpuwhy {
-
-using Loads = std::vector<const Load*>;
 
 /// One package on one GPU of one machine.
 struct Case {
@@ -29,6 +28,7 @@ struct Case {
 
   /// What keeps the package from a back end that it would rather use; null if nothing does.
   const Finding* detour = nullptr;
+  const BuildIndex* index = nullptr;  ///< of `build`, where all its packages are being judged
 
   /// True if the package is built for this GPU's vendor, and the vendor is `vendor`.
   bool on(Vendor vendor) const { return on_own_vendor() && gpu->vendor == vendor; }

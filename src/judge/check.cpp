@@ -106,15 +106,11 @@ Findings refusals_of_image(const Catalog& catalog, const Build& build, const Hos
 }
 
 /// People run faster-whisper or vLLM, not what those run on; and torch, not its extensions.
-std::string spokesman_of(const Package& package, const Build& build) {
-  const auto brings = [](const Package& one) { return profile_named(one.name).publishing.brings; };
-  for (const Package& other : build.packages)
-    if (brings(other) == package.name ||
-        (!profile_of(package.framework).recognised && brings(package).empty() &&
-         requirement_on(other, package.installed_as())))
-      return other.installed_as();
-  const Package* parent = build.package(package.parent);
-  return parent && brings(package).empty() ? parent->installed_as() : "";
+std::string spokesman_of(const Package& package, const BuildIndex& index) {
+  if (const Package* user = index.user_of(package)) return user->installed_as();
+  const Package* parent = index.build().package(package.parent);
+  return parent && profile_named(package.name).publishing.brings.empty() ? parent->installed_as()
+                                                                         : "";
 }
 
 /// One build on one machine.
@@ -125,6 +121,7 @@ class BuildJudge {
       : catalog_(catalog),
         origin_(origin),
         build_(*origin.build),
+        index_(build_),
         inside_(as_started(build_, *origin.host)),
         host_(inside_ ? *inside_ : *origin.host),
         options_(options),
@@ -134,7 +131,7 @@ class BuildJudge {
   void run() {
     const int first = static_cast<int>(judgement_.report.results.size());
     for (const PackageVerdict& verdict :
-         judge_packages(catalog_, build_, host_, options_, judgement_.variants))
+         judge_packages(catalog_, index_, host_, options_, judgement_.variants))
       add_package(verdict);
     if (build_.packages.empty()) add_empty();
     if (!options_.ignores(Code::not_checked)) add_notes(first);
@@ -151,7 +148,7 @@ class BuildJudge {
     result.stages = verdict.stages;
     result.through = verdict.package->through;
     result.fit = verdict.fit;
-    result.spoken_for_by = spokesman_of(*verdict.package, build_);
+    result.spoken_for_by = spokesman_of(*verdict.package, index_);
     if (build_.kind != TargetKind::model && host_.described &&
         !host_.nvidia.module.version.known() && verdict.gpu &&
         verdict.gpu->vendor == Vendor::nvidia && verdict.package->backend.is(Backend::cuda))
@@ -202,6 +199,7 @@ class BuildJudge {
   const Catalog& catalog_;
   const Origin& origin_;
   const Build& build_;
+  const BuildIndex index_;
   const std::optional<Host> inside_;
   const Host& host_;
   const CheckOptions& options_;

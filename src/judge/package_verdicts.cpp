@@ -196,9 +196,9 @@ const Package* parent_of(const Package& package, const Build& build, const Verdi
 
 class PackageJudge {
  public:
-  PackageJudge(const Catalog& catalog, const Build& build, const Host& host,
+  PackageJudge(const Catalog& catalog, const BuildIndex& index, const Host& host,
                const CheckOptions& options)
-      : catalog_(catalog), build_(build), host_(host), options_(options) {}
+      : catalog_(catalog), index_(index), build_(index.build()), host_(host), options_(options) {}
 
   void add(const Package& whole, std::deque<Package>& variants) {
     const Landing landing = landing_of(whole);
@@ -230,17 +230,18 @@ class PackageJudge {
   Verdicts verdicts_of(const Package& package, const Landing& landing,
                        const CheckOptions& options) const {
     const Package* parent = parent_of(package, build_, all_);
-    const Loads loads = loads_of(build_, package, landing.variant);
+    const Loads loads = index_.loads_of(package, landing.variant);
     const Fact<Backend>& backend = parent ? parent->backend : package.backend;
     const Visibility visible = visible_to(host_, backend.known() ? backend.value : Backend::cpu,
                                           limits_of(catalog_, parent ? *parent : package));
     Case base{catalog_, host_,   build_,  package, loads,
               backend,  visible, nullptr, nullptr, options.paste};
+    base.index = &index_;
     if (landing.detour) base.detour = &*landing.detour;
     const std::vector<Case> cases = cases_for(base);
 
     Verdicts results;
-    for (const PackageVerdict& below : all_)
+    for (const PackageVerdict& below : parent ? all_ : std::span<const PackageVerdict>())
       if (below.package == parent) results.push_back(on_top_of(below, package, cases, options));
     if (results.empty()) {
       for (const Case& subject : cases) results.push_back(judge_case(subject, options));
@@ -255,6 +256,7 @@ class PackageJudge {
   }
 
   const Catalog& catalog_;
+  const BuildIndex& index_;
   const Build& build_;
   const Host& host_;
   const CheckOptions& options_;
@@ -263,9 +265,10 @@ class PackageJudge {
 
 }  // namespace
 
-Verdicts judge_packages(const Catalog& catalog, const Build& build, const Host& host,
+Verdicts judge_packages(const Catalog& catalog, const BuildIndex& index, const Host& host,
                         const CheckOptions& options, std::deque<Package>& variants) {
-  PackageJudge judge(catalog, build, host, options);
+  const Build& build = index.build();
+  PackageJudge judge(catalog, index, host, options);
   for (const Package& package : build.packages)
     if (options.all_count || !is_there_for_the_cpu(package, build, host))
       judge.add(package, variants);

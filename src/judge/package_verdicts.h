@@ -1,6 +1,7 @@
 // From findings to verdicts: which GPUs each package is judged on, and which of those count.
 #pragma once
 
+#include "judge/build_index.h"
 #include "judge/check.h"
 
 namespace gpuwhy {
@@ -19,7 +20,7 @@ struct PackageVerdict {
 };
 
 /// `variants` keeps the packages that are narrowed to one variant, as verdicts point to them.
-std::vector<PackageVerdict> judge_packages(const Catalog& catalog, const Build& build,
+std::vector<PackageVerdict> judge_packages(const Catalog& catalog, const BuildIndex& index,
                                            const Host& host, const CheckOptions& options,
                                            std::deque<Package>& variants);
 

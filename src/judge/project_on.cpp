@@ -16,7 +16,7 @@ std::tuple<bool, bool, Verdict> merit_of(const Catalog& catalog, const Build& bu
   Verdict worst = Verdict::runs;
   bool has_backend = false;
   for (const PackageVerdict& result :
-       judge_packages(catalog, build, inside ? *inside : host, options, variants)) {
+       judge_packages(catalog, BuildIndex(build), inside ? *inside : host, options, variants)) {
     if (result.counted) worst = std::min(worst, result.verdict());
     has_backend |= result.gpu && result.backend && serves(*result.backend, result.gpu->vendor);
   }

@@ -25,6 +25,7 @@ bool is_fully_read(const Package& package) {
 }
 
 const Package* Build::package(std::string_view name) const {
+  if (name.empty()) return nullptr;  // as the parent of most packages is
   const auto found = std::ranges::find(packages, name, &Package::name);
   return found == packages.end() ? nullptr : &*found;
 }
@@ -44,7 +45,8 @@ bool Build::image_sets(std::string_view variable) const {
 }
 
 bool is_for_other_release(std::string_view path, const Package& parent) {
-  const std::string name = base_name(std::string(path));
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  if (!contains(name, parent.name)) return false;
   const std::string own = parent.name + replace_all(Version(parent.version).head(2), ".", "");
   return !parent.version.empty() && matches(strf("*[-_]{}[0-9][0-9]*", parent.name), name) &&
          !matches(strf("*{}[!0-9]*", own), name);

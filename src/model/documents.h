@@ -22,6 +22,8 @@ enum class Layout { indented, one_line };
 
 std::string write_snapshot(const Host& host, const Stamp& stamp, Layout layout);
 Result<Host> read_snapshot(std::string_view text);
+/// Bytes that are equal for two machines only if their snapshots are, and much quicker to make.
+std::string digest_of(const Host& host);
 
 Result<std::vector<Build>> read_manifest(std::string_view text);
 

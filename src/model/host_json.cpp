@@ -4,6 +4,51 @@
 namespace gpuwhy {
 namespace codec {
 
+/// A third visitor, which only lays the values end to end, each with its length.
+class Digest {
+ public:
+  std::string bytes;
+
+  void operator()(const char* /*key*/, const auto& value) { add(value); }
+  void nullable(const char* /*key*/, const std::string& text) { add(text); }
+  void group(const char* /*key*/, const auto& members) { members(*this); }
+
+ private:
+  template <class T>
+  void add(const Fact<T>& fact) {
+    add(fact.state);
+    if (fact.known()) add(fact.value);
+    add(fact.source.kind);
+    add(fact.source.line);
+    add(fact.source.detail);
+  }
+
+  template <class T>
+  void add(const T& value) {
+    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      auto number = static_cast<uint64_t>(value);
+      for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
+      bytes += static_cast<char>(number);
+    } else if constexpr (Is<T, std::string>) {
+      add(value.size());
+      bytes += value;
+    } else if constexpr (Is<T, Arch>) {
+      add(to_string(value));
+    } else if constexpr (requires { value.second; }) {
+      add(value.first);
+      add(value.second);
+    } else if constexpr (requires { value.has_value(); }) {
+      add(value.has_value());
+      if (value) add(*value);
+    } else if constexpr (requires { value.begin(); }) {
+      add(value.size());
+      for (const auto& item : value) add(item);
+    } else {
+      fields(*this, value);
+    }
+  }
+};
+
 /// For a fact that only one system has.
 template <class V>
 void if_looked_for(V& v, const char* key, auto& fact) {
@@ -188,6 +233,12 @@ std::string write_snapshot(const Host& host, const Stamp& stamp, Layout layout) 
   codec::Writer writer = codec::start_document("host", stamp);
   fields(writer, host);
   return codec::dump(writer.finish(), layout);
+}
+
+std::string digest_of(const Host& host) {
+  codec::Digest digest;
+  fields(digest, host);
+  return std::move(digest.bytes);
 }
 
 Result<Host> read_snapshot(std::string_view text) {

@@ -170,10 +170,12 @@ class Reader {
  private:
   template <class Action>
   void within(const char* key, const Action& action) const {
-    const auto found = object_.find(key);
-    if (found == object_.end() || found->is_null()) return;
+    const auto& members = object_.get_ref<const Json::object_t&>();
+    const auto found =
+        std::ranges::find(members, std::string_view(key), &Json::object_t::value_type::first);
+    if (found == members.end() || found->second.is_null()) return;
     try {
-      action(*found);
+      action(found->second);
     } catch (const WrongShape& inner) {
       throw WrongShape(strf(".{}{}", key, inner.what()));
     }

@@ -7,6 +7,8 @@ namespace {
 
 /// Sorts, and folds entries with equal code into one.
 void fold(std::vector<CodeEntry>& entries) {
+  if (std::ranges::adjacent_find(entries, std::greater_equal(), &CodeEntry::code) == entries.end())
+    return;
   std::ranges::stable_sort(entries, {}, &CodeEntry::code);
   std::vector<CodeEntry> folded;
   for (CodeEntry& entry : entries) {

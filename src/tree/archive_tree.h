@@ -27,6 +27,8 @@ class ArchiveTree final : public Tree {
   /// Fails if some member could not be read since.
   Result<void> fault() const { return members_->fault(); }
 
+  /// Unpacks all zip members side by side, so that readers need not wait for each in turn.
+  void prepare();
   /// Tests the checksums of the zip members that no reader has unpacked.
   Result<void> verify();
 

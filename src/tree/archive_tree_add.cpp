@@ -131,6 +131,13 @@ Result<void> ArchiveTree::add_layer(SharedSource packed, bool can_seek, Progress
   return add_tar(std::move(packed), true, can_seek, progress);
 }
 
+void ArchiveTree::prepare() {
+  auto order = zipped_;
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](const auto& member) { return members_->size(member.first); });
+  parallel_for(order.size(), [&](size_t i) { members_->prepare(order[i].first, order[i].second); });
+}
+
 Result<void> ArchiveTree::verify() {
   std::vector<Result<void>> outcomes(zipped_.size());
   parallel_for(zipped_.size(), [&](size_t i) { outcomes[i] = members_->verify(zipped_[i].first); });

@@ -87,20 +87,46 @@ std::unique_ptr<ByteSource> Members::open(uint32_t index, std::string path) {
   return std::make_unique<MemberSource>(shared_from_this(), index, std::move(path));
 }
 
-Result<void> Members::spool(Member& member, const std::string& path) {
-  if (spooled_ == &member) return {};
-  spooled_ = nullptr;
-  spool_.reset();
+bool Members::is_wanted(const Member& member, const std::string& path) const {
+  return !member.stream->seeks && kept_bytes_ <= kMostReadAhead && forecast_.wants &&
+         forecast_.wants(path);
+}
+
+Members::Spool& Members::spool_for(const Member& member) {
+  return spools_.at(member.size > kLargestInMemory ? 1 : 0);
+}
+
+Result<std::unique_ptr<ByteSource>> Members::unpack(Member& member, const std::string& path) {
   GPUWHY_TRY(copy, (member.size > kLargestInMemory ? copy_to_file : copy_to_memory)(
                        *member.stream, member.at, member.size));
-  spool_ = std::move(copy);
-  spooled_ = &member;
-  if (member.kept || !forecast_.read) return {};
-  GPUWHY_TRY(kept, KeptRanges::record(*spool_,
-                                      [&](const ByteSource& file) { forecast_.read(path, file); }));
+  if (member.kept || !forecast_.read) return std::move(copy);
+  GPUWHY_TRY(
+      kept, KeptRanges::record(*copy, [&](const ByteSource& file) { forecast_.read(path, file); }));
   kept_bytes_ += kept.memory();
   member.kept = std::make_unique<KeptRanges>(std::move(kept));
+  return std::move(copy);
+}
+
+Result<void> Members::spool(Member& member, const std::string& path) {
+  Spool& held = spool_for(member);
+  if (held.member == &member) return {};
+  held = {};
+  GPUWHY_TRY(copy, unpack(member, path));
+  held = {&member, std::move(copy)};
   return {};
+}
+
+void Members::prepare(uint32_t index, const std::string& path) {
+  Member& member = members_[index];
+  if (!is_wanted(member, path)) {
+    (void)verify(index);
+    return;
+  }
+  auto copy = unpack(member, path);
+  // The largest stays, as a range that was not foreseen would cost most there.
+  const std::scoped_lock lock(mutex_);
+  if (Spool& held = spool_for(member); copy && (!held.member || held.member->size < member.size))
+    held = {&member, std::move(*copy)};
 }
 
 Result<void> Members::verify(uint32_t index) {
@@ -119,10 +145,7 @@ Result<void> Members::verify(uint32_t index) {
 
 Result<void> Members::read_ahead(uint32_t index, const std::string& path) {
   Member& member = members_[index];
-  if (member.stream->seeks || kept_bytes_ > kMostReadAhead || !forecast_.wants ||
-      !forecast_.wants(path))
-    return {};
-  return spool(member, path);
+  return is_wanted(member, path) ? spool(member, path) : Result<void>();
 }
 
 Result<void> Members::read(Member& member, const std::string& path, uint64_t at,
@@ -130,11 +153,12 @@ Result<void> Members::read(Member& member, const std::string& path, uint64_t at,
   if (member.stream->seeks)
     return read_all(member.stream->data, member.at + at,
                     {reinterpret_cast<char*>(out.data()), out.size()});
-  if (spooled_ != &member && member.kept && member.kept->fill(at, out)) return {};
+  const Spool& held = spool_for(member);
+  if (held.member != &member && member.kept && member.kept->fill(at, out)) return {};
   // After one failure, trying each later read again would only repeat the wait.
   GPUWHY_CHECK(fault_);
   GPUWHY_CHECK(spool(member, path));
-  return spool_->read_into(at, out, "member");
+  return held.copy->read_into(at, out, "member");
 }
 
 Result<void> Members::fill(uint32_t index, const std::string& path, uint64_t at,

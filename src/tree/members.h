@@ -1,8 +1,10 @@
-// The contents of archive members. Compressed data cannot seek, so a member is spooled, one at a
-// time, and the ranges that readers are expected to want are kept. Any other range is still
-// served, by spooling the member again.
+// The contents of archive members. Compressed data cannot seek, so a member is spooled, and the
+// ranges that readers are expected to want are kept. Any other range is still served, by spooling
+// the member again.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <deque>
 #include <mutex>
 
@@ -40,6 +42,9 @@ class Members : public std::enable_shared_from_this<Members> {
   /// safe for several members at once.
   Result<void> verify(uint32_t index);
 
+  /// As verify, and keeps what readers will want. A failure shows again once it matters.
+  void prepare(uint32_t index, const std::string& path);
+
   /// The first failure to read a member. Readers take one for a damaged file, and go on.
   Result<void> fault() const { return fault_; }
 
@@ -51,6 +56,15 @@ class Members : public std::enable_shared_from_this<Members> {
     std::unique_ptr<KeptRanges> kept;
   };
 
+  struct Spool {
+    const Member* member = nullptr;
+    std::unique_ptr<ByteSource> copy;
+  };
+
+  bool is_wanted(const Member& member, const std::string& path) const;
+  Spool& spool_for(const Member& member);
+  /// Touches only the member, its stream and `kept_bytes_`.
+  Result<std::unique_ptr<ByteSource>> unpack(Member& member, const std::string& path);
   Result<void> spool(Member& member, const std::string& path);
   Result<void> read(Member& member, const std::string& path, uint64_t at, std::span<std::byte> out);
 
@@ -58,9 +72,8 @@ class Members : public std::enable_shared_from_this<Members> {
   std::deque<Stream> streams_;
   std::deque<Member> members_;
   std::mutex mutex_;
-  const Member* spooled_ = nullptr;
-  std::unique_ptr<ByteSource> spool_;
-  uint64_t kept_bytes_ = 0;
+  std::array<Spool, 2> spools_;  // one in memory, and one in a file
+  std::atomic<uint64_t> kept_bytes_ = 0;
   Result<void> fault_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -58,6 +59,20 @@ Result<size_t> read_some(int fd, std::span<std::byte> out, std::optional<uint64_
     if (got >= 0) return static_cast<size_t>(got);
     if (errno != EINTR) return fail_errno(errno);
   }
+}
+
+bool is_uncached(int fd, uint64_t at) {
+  char byte = 0;
+  const iovec place{&byte, 1};
+  return ::preadv2(fd, &place, 1, static_cast<off_t>(at), RWF_NOWAIT) < 0;
+}
+
+void start_reading(int fd, uint64_t at, uint64_t count) {
+  // Linux cuts a request short at the device's read-ahead size, of which this is the least usual.
+  constexpr uint64_t kAtOnce = 128 << 10;
+  for (uint64_t done = 0; done < count; done += kAtOnce)
+    ::posix_fadvise(fd, static_cast<off_t>(at + done),
+                    static_cast<off_t>(std::min(kAtOnce, count - done)), POSIX_FADV_WILLNEED);
 }
 
 Result<void> write_all(int fd, std::string_view data) {

@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include <malloc.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -13,6 +14,12 @@ namespace gpuwhy {
 Strings start_program(int argc, char** argv) {
   // A limit on file size is then an error from write(). Children would inherit SIG_IGN.
   (void)std::signal(SIGXFSZ, [](int) {});
+#ifdef __GLIBC__
+  // Otherwise each thread's heap grows by a system call for every few pages.
+  constexpr int kHeapStep = 4 << 20;
+  ::mallopt(M_TOP_PAD, kHeapStep);
+  ::mallopt(M_MMAP_THRESHOLD, kHeapStep / 2);
+#endif
   return {argv + (argc > 0 ? 1 : 0), argv + argc};
 }
 

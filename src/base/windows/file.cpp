@@ -66,6 +66,10 @@ Result<size_t> read_some(int fd, std::span<std::byte> out, std::optional<uint64_
   return fail_win32(code);
 }
 
+bool is_uncached(int /*fd*/, uint64_t /*at*/) { return false; }
+
+void start_reading(int /*fd*/, uint64_t /*at*/, uint64_t /*count*/) {}
+
 Result<void> write_all(int fd, std::string_view data) {
   if (is_terminal(fd)) return write_console(handle_of(fd), data);
   while (!data.empty()) {

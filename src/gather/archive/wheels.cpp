@@ -36,6 +36,7 @@ Result<Build> read_set(const SurveyOptions& options, std::span<const Wheel> whee
   for (const Wheel& wheel : wheels)
     if (const auto added = tree.add_zip(wheel.file, installed_path); !added)
       return fail("{}: {}", wheel.target, added.error().message);
+  tree.prepare();
 
   Environment environment{wheels.size() == 1 ? TargetKind::wheel : TargetKind::wheels};
   environment.os = os;

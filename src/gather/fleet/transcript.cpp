@@ -1,12 +1,14 @@
 #include "gather/fleet/transcript.h"
 
 #include "base/node_list.h"
+#include "base/parallel.h"
 
 namespace gpuwhy {
 namespace {
 
 constexpr size_t kSlurmPiece = 1024;
 constexpr size_t kLargestSnapshot = size_t{16} << 20;
+constexpr size_t kMostUnread = size_t{1} << 20;
 constexpr size_t kMostRemarks = 200'000;
 constexpr int kMostRanks = 1 << 20;
 
@@ -40,8 +42,10 @@ bool is_decoration(std::string_view text) {
 
 std::optional<size_t> Transcript::Draft::scan(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
     if (std::exchange(escaped, false)) continue;
+    if (in_string)
+      while (i + 1 < text.size() && text[i] != '"' && text[i] != '\\') ++i;
+    const char c = text[i];
     if (in_string) {
       escaped = c == '\\';
       in_string = c != '"';
@@ -58,6 +62,10 @@ std::optional<size_t> Transcript::Draft::scan(std::string_view text) {
 
 Result<void> Transcript::add(std::string_view line) {
   ++line_;
+  // What srun says may name a task, but only for the snapshots that follow.
+  if (unread_bytes_ > kMostUnread || unread_.size() > kMostUnread / kSlurmPiece ||
+      line.starts_with("srun: "))
+    GPUWHY_CHECK(deliver());
   // pdsh adds no newline to a node's last line.
   if (const size_t glued = line.find("pdsh@", 1); glued != std::string_view::npos &&
                                                   contains(line.substr(glued), " exited with ") &&
@@ -161,7 +169,7 @@ Result<void> Transcript::take(const std::string& label, std::string_view piece) 
       const bool goes_on =
           is_rank(label) || (!draft.in_string && contains(" \t\"}]", piece.substr(0, 1)));
       if (!goes_on || piece.starts_with(kSnapshotStart) || draft.bytes > kLargestSnapshot)
-        abandon(label, speaker);
+        set_aside(label, speaker, false);
     }
     if (draft.pieces.empty()) {
       if (!trim(piece).starts_with('{')) {
@@ -185,37 +193,46 @@ Result<void> Transcript::take(const std::string& label, std::string_view piece) 
     std::tie(draft.depth, draft.in_string, draft.escaped) =
         std::tuple(probe.depth, probe.in_string, probe.escaped);
     if (!end) return {};
-    GPUWHY_CHECK(close(label, speaker));
+    set_aside(label, speaker, true);
+    // The first goes at once, as it shows that the text is no paste.
+    if (delivered_.empty()) GPUWHY_CHECK(deliver());
     piece.remove_prefix(*end);
   }
   return {};
 }
 
-Result<void> Transcript::close(const std::string& label, Speaker& speaker) {
+void Transcript::set_aside(const std::string& label, Speaker& speaker, bool is_whole) {
   const Draft draft = std::exchange(speaker.draft, {});
-  const std::string text = join(draft.pieces, "");
   ++speaker.documents;
   if (!label.empty()) (is_rank(label) ? has_ranks_ : has_names_) = true;
-  Result<Host> host = read_snapshot(text);
-  if (!host) {
-    damage_.push_back({label, draft.line, name_in(text), host.error().message});
-    return {};
-  }
-  const Strings nodes = nodes_of(label, host->name, draft.line);
-  for (const std::string& node : nodes) {
-    host->name = node;
-    delivered_.insert(node);
-    GPUWHY_CHECK(sink_(&node == &nodes.back() ? std::move(*host) : *host));
-  }
-  return {};
+  unread_bytes_ += draft.bytes;
+  unread_.push_back({label, draft.line, join(draft.pieces, ""), is_whole});
 }
 
-void Transcript::abandon(const std::string& label, Speaker& speaker) {
-  const Draft draft = std::exchange(speaker.draft, {});
-  ++speaker.documents;
-  if (!label.empty()) (is_rank(label) ? has_ranks_ : has_names_) = true;
-  damage_.push_back(
-      {label, draft.line, name_in(join(draft.pieces, "")), "not valid JSON: it ends early"});
+Result<void> Transcript::deliver() {
+  const std::vector<Document> documents = std::exchange(unread_, {});
+  unread_bytes_ = 0;
+  std::vector<Result<Host>> hosts(documents.size());
+  parallel_for(documents.size(), [&](size_t i) {
+    hosts[i] = documents[i].is_whole ? read_snapshot(documents[i].text)
+                                     : fail("not valid JSON: it ends early");
+  });
+  for (size_t i = 0; i < documents.size(); ++i) {
+    const Document& document = documents[i];
+    Result<Host>& host = hosts[i];
+    if (!host) {
+      damage_.push_back(
+          {document.label, document.line, name_in(document.text), host.error().message});
+      continue;
+    }
+    const Strings nodes = nodes_of(document.label, host->name, document.line);
+    for (const std::string& node : nodes) {
+      host->name = node;
+      delivered_.insert(node);
+      GPUWHY_CHECK(sink_(&node == &nodes.back() ? std::move(*host) : *host));
+    }
+  }
+  return {};
 }
 
 void Transcript::remark(const std::string& label, std::string_view text) {
@@ -236,14 +253,16 @@ Strings Transcript::nodes_of(const std::string& label, const std::string& own_na
 }
 
 Result<Roll> Transcript::finish() {
+  GPUWHY_CHECK(deliver());
   // Two half snapshots can make a whole one that describes neither node.
   if (lost_end_ && lost_start_ && !has_names_ && !has_ranks_)
     return fail("the nodes' lines run into each other; collect them again with srun --label");
   size_t documents = 0;
   for (auto& [label, speaker] : speakers_) {
-    if (!speaker.draft.pieces.empty()) abandon(label, speaker);
+    if (!speaker.draft.pieces.empty()) set_aside(label, speaker, false);
     documents += speaker.documents;
   }
+  GPUWHY_CHECK(deliver());
   has_ranks_ |= !node_of_rank_.empty() && speakers_.contains(node_of_rank_.begin()->first);
   const bool labelled = has_ranks_ || has_names_;
   Roll roll{.is_fleet = labelled || !complaints_.empty()};

@@ -48,6 +48,12 @@ class Transcript {
     Draft draft;
     size_t documents = 0;
   };
+  struct Document {
+    std::string label;
+    size_t line;
+    std::string text;
+    bool is_whole;
+  };
   struct Remark {
     std::string label;
     size_t line;
@@ -64,8 +70,9 @@ class Transcript {
   bool read_launcher(std::string_view line);
   Result<void> hear(const std::string& label, std::string_view text);
   Result<void> take(const std::string& label, std::string_view piece);
-  Result<void> close(const std::string& label, Speaker& speaker);
-  void abandon(const std::string& label, Speaker& speaker);
+  void set_aside(const std::string& label, Speaker& speaker, bool is_whole);
+  /// Reads the documents that were set aside, side by side, and hands them on in their order.
+  Result<void> deliver();
   void remark(const std::string& label, std::string_view text);
   Strings nodes_of(const std::string& label, const std::string& own_name, size_t line) const;
 
@@ -78,6 +85,8 @@ class Transcript {
   std::string block_;                        ///< the nodes of the last heading
   std::map<std::string, Speaker> speakers_;  ///< by label; "" for lines with none
   std::vector<Remark> remarks_;              ///< whatever was not a snapshot
+  std::vector<Document> unread_;
+  size_t unread_bytes_ = 0;
   std::vector<Damage> damage_;
   std::set<std::string> delivered_;
   StringMap node_of_rank_;

@@ -23,7 +23,7 @@ struct BinaryFormat {
   /// For a file with no outline: whether it is what is left of one, and not something else.
   bool (*is_wreck)(const ByteSource&) = nullptr;
   Result<Strings> (*imports)(const ByteSource&) = nullptr;  ///< the libraries that it needs
-  GpuCodeScan (*gpu_code)(const ByteSource&) = nullptr;
+  GpuCodeScan (*gpu_code)(const ByteSource&, Stubs) = nullptr;
   Attempt (*start)(Process&, const std::string& program) = nullptr;
   Attempt (*open)(Process&, const std::string& name, const OpenMode&) = nullptr;
   void (*alternatives)(LoaderContext&, const Strings& folders, Attempt&) = nullptr;

@@ -85,19 +85,28 @@ void GlibcLoader::bind(size_t first, const std::vector<size_t>& scope, bool lazy
   const bool can_abort =
       !glibc.empty() && glibc < Version("2.40") &&
       std::ranges::any_of(scope, [&](size_t i) { return !tables[i]->has_versions(); });
-  const auto aborts = [&](const Import& wanted) {
-    return can_abort && aborts_lookup(wanted, scope, tables);
-  };
   std::vector<std::vector<Import>> unbound(mapped_.size() - first);
   parallel_for(unbound.size(), [&](size_t slot) {
     const size_t index = first + slot;
-    // Only whether a symbol exists matters here, so the likeliest definers are asked first.
+    const auto lacks_versions = [&](const VersionNeed& need) {
+      const auto provider = by_name(need.file);
+      return provider && tables[*provider] && !tables[*provider]->has_versions();
+    };
+    const bool may_abort =
+        can_abort &&
+        std::ranges::any_of(mapped_[index].object->dynamic->version_needs, lacks_versions);
+    const auto aborts = [&](const Import& wanted) {
+      return may_abort && aborts_lookup(wanted, scope, tables);
+    };
+    // Only whether a symbol exists matters here, so the latest definers are asked first.
     std::vector<size_t> order = mapped_[index].needs;
     append(order, scope);
     for (const Import& wanted : tables[index]->imports()) {
       if (!has_program_ && wanted.file.empty()) continue;
-      const auto has_it = [&](size_t i) { return supplies(*tables[i], i, wanted); };
-      if (std::ranges::any_of(order, has_it) && !aborts(wanted)) continue;
+      const auto definer =
+          std::ranges::find_if(order, [&](size_t i) { return supplies(*tables[i], i, wanted); });
+      if (definer != order.end()) std::rotate(order.begin(), definer, definer + 1);
+      if (definer != order.end() && !aborts(wanted)) continue;
       if (!driver_in_scope || !is_driver_symbol(wanted.name)) unbound[slot].push_back(wanted);
     }
     std::ranges::copy_if(tables[index]->weak_imports(), std::back_inserter(unbound[slot]), aborts);

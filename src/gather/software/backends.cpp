@@ -13,14 +13,13 @@ struct Parts {
   std::vector<const Load*> loads;
 };
 
-Parts parts_of(const Build& build, const Package& package, size_t variant) {
+Parts parts_of(const std::vector<Load*>& loads, const Package& package, size_t variant) {
   Parts parts;
   for (const Library& library : package.libraries)
     if (library.role == Role::primary && library.variant.value_or(variant) == variant)
       parts.libraries.push_back(&library);
-  for (const Load& load : build.loads)
-    if (load.package == package.name && load.variant.value_or(variant) == variant)
-      parts.loads.push_back(&load);
+  for (const Load* load : loads)
+    if (load->variant.value_or(variant) == variant) parts.loads.push_back(load);
   return parts;
 }
 
@@ -138,10 +137,10 @@ Source unjudged_route(std::string_view through) {
   return strf("it reaches GPUs through {}, which gpuwhy does not judge", through);
 }
 
-void settle_backends(const Survey& survey, Package& package) {
+void settle_backends(const Survey& survey, Package& package, const std::vector<Load*>& loads) {
   std::vector<Variant>& variants = package.variants;
   if (variants.empty()) {
-    const Parts parts = parts_of(survey.build, package, 0);
+    const Parts parts = parts_of(loads, package, 0);
     // Code for several vendors, with nothing to tell their loads apart.
     if (const auto found = backends_in_code(parts); found.size() > 1 && !package.backend.known())
       for (const auto& [backend, path] : found)
@@ -152,15 +151,14 @@ void settle_backends(const Survey& survey, Package& package) {
     }
   }
   for (size_t i = 0; i < variants.size(); ++i)
-    fill_runtime(survey.tree, parts_of(survey.build, package, i), variants[i]);
+    fill_runtime(survey.tree, parts_of(loads, package, i), variants[i]);
   package.backend = variants[0].backend;
   package.runtime_version = variants[0].runtime_version;
   if (variants.size() > 1) return;
   adopt(package, variants[0]);
   variants.clear();
   for (Library& library : package.libraries) library.variant.reset();
-  for (Load& load : survey.build.loads)
-    if (load.package == package.name) load.variant.reset();
+  for (Load* load : loads) load->variant.reset();
 }
 
 }  // namespace gpuwhy

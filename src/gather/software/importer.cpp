@@ -245,8 +245,12 @@ void Importer::note_glibc() {
   if (own.known()) package_.settings["lowest_glibc"] = own.value;
 }
 
+std::span<const Load> Importer::own_loads() const {
+  return std::span(survey_.build.loads).subspan(first_load_);
+}
+
 void Importer::add_vendor_libraries() {
-  for (const Load& load : survey_.build.loads) {
+  for (const Load& load : own_loads()) {
     if (load.package != package_.name || load.failed() || load.winner.empty()) continue;
     if (!package_.parent.empty() && load.reason == Via::loaded) continue;
     const VendorLibrary* row = survey_.catalog.vendor_library(load.winner);
@@ -262,7 +266,7 @@ void Importer::add_vendor_libraries() {
 void Importer::disown_if_foreign() {
   std::vector<Load>& loads = survey_.build.loads;
   const auto is_own = [&](const Load& load) { return load.package == package_.name; };
-  if (std::ranges::none_of(loads, [&](const Load& load) {
+  if (std::ranges::none_of(own_loads(), [&](const Load& load) {
         return is_own(load) && load.depth == 0 && load.failed();
       }))
     return;

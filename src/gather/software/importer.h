@@ -67,6 +67,7 @@ class Importer {
   void finish(bool with_vendor_libraries = true);
 
  private:
+  std::span<const Load> own_loads() const;
   void note_glibc();
   void add_vendor_libraries();
   void disown_if_foreign();
@@ -74,6 +75,7 @@ class Importer {
   Survey& survey_;
   Package& package_;
   Process process_;
+  size_t first_load_ = survey_.build.loads.size();  // those before it are other packages'
   std::string absent_parent_;
   size_t inherited_ = 0;
   bool ok_ = true;

@@ -122,10 +122,10 @@ Library unread_library(const Unread& unread) {
 }
 
 Library read_library(const Tree& tree, const BinaryFormat& format, const std::string& path,
-                     const StringMap& variables) {
+                     const StringMap& variables, Stubs stubs) {
   const auto file = tree.open(path);
   if (!file) return unread_library({path, file.error()});
-  GpuCodeScan scan = format.gpu_code(**file);
+  GpuCodeScan scan = format.gpu_code(**file, stubs);
   Library& library = scan.library;
   library.path = path;
   Strings folders{parent_of(path)};

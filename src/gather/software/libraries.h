@@ -7,7 +7,7 @@ namespace gpuwhy {
 
 /// Never fails: what could not be read is in the result's `damage`. Safe to call concurrently.
 Library read_library(const Tree& tree, const BinaryFormat& format, const std::string& path,
-                     const StringMap& variables);
+                     const StringMap& variables, Stubs stubs = Stubs::each);
 
 /// A file or folder that could not be read, as a library whose code is unknown.
 Library unread_library(const Unread& unread);

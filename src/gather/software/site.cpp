@@ -1,5 +1,6 @@
 #include "gather/software/site.h"
 
+#include "base/parallel.h"
 #include "base/path.h"
 #include "base/version.h"
 
@@ -57,6 +58,7 @@ Site::Site(const Tree& tree, const PythonEnvironment& python, Os os, bool metada
 void Site::read_folder(const std::string& folder, Strings& notes) {
   const auto names = tree_.list(folder);
   if (!names) notes.push_back(strf("{}: {}", folder, names.error().message));
+  Strings infos;
   for (const std::string& name : names.value_or(Strings())) {
     const std::string path = path_join(folder, name);
     if (matches("__editable__*finder.py", name)) {
@@ -66,32 +68,41 @@ void Site::read_folder(const std::string& folder, Strings& notes) {
           editable_modules_.emplace(pairs[i], pairs[i + 1]);
     }
     // pip renames what it is removing to ~name, and leaves that behind if it is interrupted.
-    if (name.starts_with('~') || (!name.ends_with(".dist-info") && !name.ends_with(".egg-info")))
-      continue;
-
-    const std::string stem = name.substr(0, name.rfind('.'));
-    Installed entry{{normalize_name(before(stem, "-")), std::string(before(after(stem, "-"), "-"))},
-                    folder,
-                    path};
-    entry.distribution.installer =
-        installer_named(tree_.text(path + "/INSTALLER"), folder, python_.installer);
-    const std::string metadata = metadata_file(tree_, path);
-    if (entry.distribution.version.empty())
-      entry.distribution.version = parse_core_metadata(tree_.text(metadata)).version;
-    if (tree_.stat(metadata).value_or(FileInfo()).size == 0)
-      notes.push_back(strf("{}: missing or empty, so what {} needs is unknown", metadata,
-                           entry.distribution.name));
-
-    const auto record = tree_.read(path + "/RECORD");
-    const bool expected =
-        name.ends_with(".dist-info") && entry.distribution.installer <= Installer::uv;
-    if (record && contains(*record, ",") && !contains(*record, std::string_view("\0", 1)))
-      entry.files = files_of_interest(*record, folder, os_);
-    else if (expected)
-      notes.push_back(strf("{}/RECORD: {}, so its files were not compared with other packages'",
-                           path, record ? "not a list of files" : record.error().message));
-    installed_.push_back(std::move(entry));
+    if (!name.starts_with('~') && (name.ends_with(".dist-info") || name.ends_with(".egg-info")))
+      infos.push_back(name);
   }
+  std::vector<Installed> found(infos.size());
+  std::vector<Strings> remarks(infos.size());
+  parallel_for(infos.size(), [&](size_t i) { found[i] = read_info(folder, infos[i], remarks[i]); });
+  std::ranges::move(found, std::back_inserter(installed_));
+  for (const Strings& more : remarks) append(notes, more);
+}
+
+Installed Site::read_info(const std::string& folder, const std::string& name,
+                          Strings& notes) const {
+  const std::string path = path_join(folder, name);
+  const std::string stem = name.substr(0, name.rfind('.'));
+  Installed entry{{normalize_name(before(stem, "-")), std::string(before(after(stem, "-"), "-"))},
+                  folder,
+                  path};
+  entry.distribution.installer =
+      installer_named(tree_.text(path + "/INSTALLER"), folder, python_.installer);
+  const std::string metadata = metadata_file(tree_, path);
+  if (entry.distribution.version.empty())
+    entry.distribution.version = parse_core_metadata(tree_.text(metadata)).version;
+  if (tree_.stat(metadata).value_or(FileInfo()).size == 0)
+    notes.push_back(strf("{}: missing or empty, so what {} needs is unknown", metadata,
+                         entry.distribution.name));
+
+  const auto record = tree_.read(path + "/RECORD");
+  const bool expected =
+      name.ends_with(".dist-info") && entry.distribution.installer <= Installer::uv;
+  if (record && contains(*record, ",") && !contains(*record, std::string_view("\0", 1)))
+    entry.files = files_of_interest(*record, folder, os_);
+  else if (expected)
+    notes.push_back(strf("{}/RECORD: {}, so its files were not compared with other packages'", path,
+                         record ? "not a list of files" : record.error().message));
+  return entry;
 }
 
 void Site::read_conda_packages() {

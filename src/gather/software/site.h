@@ -50,6 +50,7 @@ class Site {
   using Claims = std::vector<std::pair<const Installed*, const RecordEntry*>>;
 
   void read_folder(const std::string& folder, Strings& notes);
+  Installed read_info(const std::string& folder, const std::string& name, Strings& notes) const;
   void read_conda_packages();
   const Installed* on_disk(const Claims& claims) const;
 

@@ -76,7 +76,7 @@ Package Survey::new_package(std::string name, Framework framework, std::string p
 }
 
 void Survey::claim(const Installed* installed) {
-  claimed_.push_back(installed);
+  claimed_.insert(installed);
   add_once(next_parts_, installed);
 }
 
@@ -112,16 +112,36 @@ void Survey::add_package(Package package) {
   build.packages.push_back(std::move(package));
 }
 
-void Survey::finish() {
-  std::vector<std::pair<const std::string, Library>*> unread;
+void Survey::read_libraries() {
+  struct Job {
+    const std::string* path;
+    Library* library;
+    uint64_t size;
+  };
+  std::vector<Job> jobs;
+  std::set<std::string_view> own;
   for (const Package& package : build.packages)
-    for (const Library& library : package.libraries)
+    for (const Library& library : package.libraries) {
+      if (library.role == Role::primary) own.insert(library.path);
       if (const auto [slot, added] = libraries_.try_emplace(library.path); added)
-        unread.push_back(&*slot);
-  parallel_for(unread.size(), [&](size_t i) {
-    unread[i]->second = read_library(tree, format, unread[i]->first, loader.variables);
+        jobs.push_back(
+            {&slot->first, &slot->second, tree.stat(library.path).value_or(FileInfo()).size});
+    }
+  // The largest go first, so that no thread is left alone with one at the end.
+  std::ranges::stable_sort(jobs, std::greater(), &Job::size);
+  parallel_for(jobs.size(), [&](size_t i) {
+    const std::string& path = *jobs[i].path;
+    // Of a vendor's library, the rules ask only which GPUs it has any kernels for.
+    const bool in_full = detail == Detail::full || own.contains(path);
+    *jobs[i].library = read_library(tree, format, path, loader.variables,
+                                    in_full ? Stubs::each : Stubs::where_telling);
   });
+}
 
+void Survey::finish() {
+  read_libraries();
+  std::map<std::string, std::vector<Load*>> loads;
+  for (Load& load : build.loads) loads[load.package].push_back(&load);
   const DamageFinder damage(*this);
   for (Package& package : build.packages) {
     package.damage = damage.of(package, parts_[package.name]);
@@ -134,19 +154,27 @@ void Survey::finish() {
       return library.role != Role::primary && library.groups.empty() &&
              library.kernel_files.empty() && library.kpack_paths.empty() && library.damage.empty();
     });
-    settle_backends(*this, package);
+    settle_backends(*this, package, loads[package.name]);
   }
   find_remaining_intel_runtimes(*this);
+}
+
+Strings Survey::note_name(const std::pair<uint64_t, uint64_t>& file,
+                          const std::string& path) const {
+  Strings earlier = names_[file];
+  add_once(names_[file], path);
+  return earlier;
 }
 
 void add_library(const Survey& survey, Package& package, const std::string& path, Role role,
                  std::optional<size_t> variant) {
   const auto info = survey.tree.stat(path);
   if (!info && !info.error().denied()) return;
+  // A file that no package has named yet needs no search.
+  const Strings names = info ? survey.note_name(info->id, path) : Strings{path};
   for (Library& known : package.libraries) {
-    if (known.path != path &&
-        (!info || survey.tree.stat(known.path).value_or(FileInfo()).id != info->id))
-      continue;
+    if (names.empty()) break;
+    if (!has(names, known.path)) continue;
     known.role = std::min(known.role, role);
     if (known.variant != variant) known.variant.reset();
     return;

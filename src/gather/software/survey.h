@@ -2,6 +2,8 @@
 // common.
 #pragma once
 
+#include <set>
+
 #include "catalog/catalog.h"
 #include "gather/software/libraries.h"
 #include "gather/software/site.h"
@@ -56,7 +58,7 @@ class Survey {
   /// A package with the version and requirements that its distribution's metadata gives.
   Package new_package(std::string name, Framework framework, std::string path,
                       const Installed* installed);
-  bool is_claimed(const Installed& installed) const { return has(claimed_, &installed); }
+  bool is_claimed(const Installed& installed) const { return claimed_.contains(&installed); }
   /// Makes a distribution part of the next package to be added.
   void claim(const Installed* installed);
 
@@ -83,15 +85,21 @@ class Survey {
   /// Folders that hold libraries but that the loader does not search by itself.
   const Strings& other_library_folders();
 
+  /// Records a name that a library was added by, and gives those that it had before.
+  Strings note_name(const std::pair<uint64_t, uint64_t>& file, const std::string& path) const;
+
   /// Reads a library now, where its code decides what is loaded next.
   const Library& library(const std::string& path);
   /// Reads the code of every library that the packages name, and fills in what follows from it.
   void finish();
 
  private:
+  void read_libraries();
+
   mutable UnreadList unread_;
+  mutable std::map<std::pair<uint64_t, uint64_t>, Strings> names_;
   StringMap all_variables_;
-  std::vector<const Installed*> claimed_;
+  std::set<const Installed*> claimed_;
   std::vector<const Installed*> next_parts_;
   std::map<std::string, std::vector<const Installed*>> parts_;
   std::optional<Strings> other_folders_;

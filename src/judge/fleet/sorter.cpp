@@ -1,6 +1,7 @@
 #include "judge/fleet/sorter.h"
 
 #include "base/node_list.h"
+#include "base/parallel.h"
 #include "model/documents.h"
 
 namespace gpuwhy {
@@ -16,7 +17,7 @@ std::string likeness(Host host, const Strings& machine_ids) {
     gpu.uuid.clear();
     for (Device& device : gpu.devices) device.uuid.clear();
   }
-  return write_snapshot(host, {}, Layout::one_line);
+  return digest_of(host);
 }
 
 std::vector<Host> hosts_of(const std::vector<LikeNodes>& groups) {
@@ -27,26 +28,46 @@ std::vector<Host> hosts_of(const std::vector<LikeNodes>& groups) {
 }
 
 void NodeSorter::add(Host host) {
-  constexpr size_t kMostRemembered = size_t{32} << 20;
+  constexpr size_t kMostWaiting = 128;
   std::string name = std::exchange(host.name, "");
-  if (host.described) {
-    groups_.push_back({std::move(host), {std::move(name)}});
-    return;
+  waiting_.push_back({std::move(host), std::move(name)});
+  if (waiting_.size() == kMostWaiting) sort_waiting();
+}
+
+void NodeSorter::sort_waiting() {
+  parallel_for(waiting_.size(),
+               [&](size_t i) { waiting_[i].likeness = likeness(waiting_[i].host, machine_ids_); });
+  std::map<std::string_view, Waiting*> first_of;
+  std::vector<Waiting*> unseen;
+  for (Waiting& node : waiting_)
+    if (!node.host.described && !by_likeness_.contains(node.likeness) &&
+        first_of.emplace(node.likeness, &node).second)
+      unseen.push_back(&node);
+  parallel_for(unseen.size(), [&](size_t i) { unseen[i]->kind = kind_of_(unseen[i]->host); });
+  for (Waiting& node : waiting_) {
+    const auto first = first_of.find(node.likeness);
+    const size_t group = group_for(node, first == first_of.end() ? node : *first->second);
+    if (group == groups_.size()) groups_.push_back({std::move(node.host)});
+    groups_[group].nodes.push_back(std::move(node.name));
   }
-  std::string key = likeness(host, machine_ids_);
-  if (const auto known = by_likeness_.find(key); known != by_likeness_.end()) {
-    groups_[known->second].nodes.push_back(std::move(name));
-    return;
+  waiting_.clear();
+}
+
+size_t NodeSorter::group_for(const Waiting& node, const Waiting& judged) {
+  constexpr size_t kMostRemembered = size_t{32} << 20;
+  if (node.host.described) return groups_.size();
+  if (const auto known = by_likeness_.find(node.likeness); known != by_likeness_.end())
+    return known->second;
+  const size_t group = by_kind_.try_emplace(judged.kind, groups_.size()).first->second;
+  if (remembered_bytes_ <= kMostRemembered) {
+    remembered_bytes_ += node.likeness.size();
+    by_likeness_.emplace(node.likeness, group);
   }
-  const auto [kind, is_new] = by_kind_.try_emplace(kind_of_(host), groups_.size());
-  if (is_new) groups_.push_back({std::move(host)});
-  groups_[kind->second].nodes.push_back(std::move(name));
-  if (remembered_bytes_ > kMostRemembered) return;
-  remembered_bytes_ += key.capacity();
-  by_likeness_.emplace(std::move(key), kind->second);
+  return group;
 }
 
 std::vector<LikeNodes> NodeSorter::take() {
+  sort_waiting();
   for (LikeNodes& group : groups_) {
     sort_nodes(group.nodes);
     group.host.name = fold_nodes(group.nodes);

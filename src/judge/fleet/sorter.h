@@ -22,7 +22,7 @@ std::vector<Host> hosts_of(const std::vector<LikeNodes>& groups);
 class NodeSorter {
  public:
   /// Nodes of one kind make a group. `kind_of` is given a node with no name, and is not asked again
-  /// about one of the same likeness.
+  /// about one of the same likeness. It is called from several threads at once.
   explicit NodeSorter(std::function<std::string(const Host&)> kind_of, Strings machine_ids = {})
       : kind_of_(std::move(kind_of)), machine_ids_(std::move(machine_ids)) {}
 
@@ -31,6 +31,18 @@ class NodeSorter {
   std::vector<LikeNodes> take();
 
  private:
+  struct Waiting {
+    Host host;
+    std::string name;
+    std::string likeness;
+    std::string kind;
+  };
+
+  void sort_waiting();
+  /// One past the last, for a new group. `judged` is the first waiting node of that likeness.
+  size_t group_for(const Waiting& node, const Waiting& judged);
+
+  std::vector<Waiting> waiting_;
   std::function<std::string(const Host&)> kind_of_;
   Strings machine_ids_;
   std::vector<LikeNodes> groups_;

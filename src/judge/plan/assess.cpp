@@ -83,19 +83,32 @@ void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& resu
                        device == visible.devices.end() ? nullptr : &*device};
     for (const Finding& finding : apply_rules(subject).findings) use(finding, subject);
   };
-  for (size_t index = 0; index < host.gpus.size(); ++index)
-    findings_on(index, [&](const Finding& finding, const Case&) {
-      const auto* set = finding.remedy.as<change::SetVariables>();
-      // One that hides the other GPUs serves only part of the machine.
-      if (finding.code == Code::hsa_override_needed && set && set->values.size() == 1)
-        for (const auto& [name, value] : set->values) result.env[name] = value;
-    });
-  host.variables = result.env;
-  for (size_t index = 0; index < host.gpus.size(); ++index)
-    findings_on(index, [&](const Finding& finding, const Case& subject) {
-      if (const auto obstacle = obstacle_from(finding, subject))
-        add_obstacle(result.obstacles, *obstacle);
-    });
+  // Only on AMD's can a GPU's place matter, as an override may be for one alone.
+  std::vector<size_t> distinct;
+  for (size_t index = 0; index < host.gpus.size(); ++index) {
+    const Gpu& gpu = host.gpus[index];
+    if (gpu.vendor == Vendor::amd || std::ranges::none_of(distinct, [&](size_t earlier) {
+          return describe(host.gpus[earlier]) == describe(gpu);
+        }))
+      distinct.push_back(index);
+  }
+  const auto obstacles_found = [&] {
+    std::vector<Obstacle> obstacles;
+    StringMap env;
+    for (const size_t index : distinct)
+      findings_on(index, [&](const Finding& finding, const Case& subject) {
+        if (const auto obstacle = obstacle_from(finding, subject)) obstacles.push_back(*obstacle);
+        const auto* set = finding.remedy.as<change::SetVariables>();
+        // One that hides the other GPUs serves only part of the machine.
+        if (finding.code == Code::hsa_override_needed && set && set->values.size() == 1)
+          for (const auto& [name, value] : set->values) env[name] = value;
+      });
+    return std::pair(std::move(obstacles), std::move(env));
+  };
+  auto [obstacles, env] = obstacles_found();
+  result.env = std::move(env);
+  if (std::exchange(host.variables, result.env) != result.env) obstacles = obstacles_found().first;
+  for (const Obstacle& obstacle : obstacles) add_obstacle(result.obstacles, obstacle);
 }
 
 }  // namespace

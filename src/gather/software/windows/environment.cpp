@@ -79,9 +79,8 @@ std::optional<Environment> find_windows_environment(const Tree& tree, const std:
     return std::ranges::any_of(
         records, [&](const std::string& record) { return contains(tree.text(record), platform); });
   };
-  if (records.empty() ||
-      tree.glob(path, "*/*.[pd][yl][dl]").size() + tree.glob(path, "*/*/*.pyd").size() == 0 ||
-      !is_for("-win_") || is_for("linux"))
+  if (is_for("linux") || !is_for("-win_") ||
+      tree.glob(path, "*/*.[pd][yl][dl]").size() + tree.glob(path, "*/*/*.pyd").size() == 0)
     return std::nullopt;
   Environment environment{.kind = TargetKind::site_packages, .os = Os::windows};
   environment.python.installer = Installer::pip;
