@@ -86,7 +86,9 @@ def image_of(folder: Path, layers: list[bytes]) -> Path:
 
 
 def layers_in_an_image(folder: Path, count: int) -> Path:
-    return image_of(folder, [layer(member(f"data/{name}", bytes(1 << 19))) for name in others(count)])
+    return image_of(
+        folder, [layer(member(f"data/{name}", bytes(1 << 19))) for name in others(count)]
+    )
 
 
 def files_in_an_image(folder: Path, count: int) -> Path:
@@ -130,7 +132,11 @@ def packages_in_a_poetry_lock(folder: Path, count: int) -> Path:
         f'[[package]]\nname = "{name}"\nversion = "{version}"\ngroups = ["main"]\n\n'
         for name, version in versions.items()
     )
-    return Path(write(folder / "poetry.lock", text + '[metadata]\nlock-version = "2.1"\ncontent-hash = "0"\n'))
+    return Path(
+        write(
+            folder / "poetry.lock", text + '[metadata]\nlock-version = "2.1"\ncontent-hash = "0"\n'
+        )
+    )
 
 
 def instructions_of_a_dockerfile(folder: Path, count: int) -> Path:

@@ -21,6 +21,10 @@ size_t thread_count() {
 
 }  // namespace
 
+std::launch in_background() {
+  return thread_count() > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred;
+}
+
 void parallel_for(size_t count, const std::function<void(size_t)>& work) {
   static const size_t threads = thread_count();
   std::atomic<size_t> next = 0;

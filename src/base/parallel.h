@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <future>
 
 namespace gpuwhy {
 
@@ -9,5 +10,8 @@ namespace gpuwhy {
 /// call must write only its own slot, so that results do not depend on scheduling.
 /// GPUWHY_THREADS sets the number of threads.
 void parallel_for(size_t count, const std::function<void(size_t)>& work);
+
+/// For std::async: on a thread of its own where one may and can be started, and else when asked.
+std::launch in_background();
 
 }  // namespace gpuwhy

@@ -157,7 +157,7 @@ StringMap parse_pairs(std::string_view text, char separator) {
 }
 
 bool natural_less(std::string_view a, std::string_view b) {
-  const bool bytewise = a < b;
+  const std::pair whole(a, b);
   while (!a.empty() && !b.empty()) {
     if (is_digit(a[0]) && is_digit(b[0])) {
       const std::string_view x = take_digits(a);
@@ -170,7 +170,7 @@ bool natural_less(std::string_view a, std::string_view b) {
       b.remove_prefix(1);
     }
   }
-  return a.empty() && b.empty() ? bytewise : a.empty();
+  return a.empty() && b.empty() ? whole.first < whole.second : a.empty();
 }
 
 Strings nearest(std::string_view typed, const Strings& known) {

@@ -18,7 +18,9 @@ class Version {
 
   bool empty() const { return parts_.empty(); }
   size_t size() const { return parts_.size(); }
-  int part(size_t index) const { return index < parts_.size() ? static_cast<int>(parts_[index]) : 0; }
+  int part(size_t index) const {
+    return index < parts_.size() ? static_cast<int>(parts_[index]) : 0;
+  }
   /// True if the first `count` parts are the same.
   bool shares(const Version& other, size_t count) const;
   /// The first `count` parts: "12.8" of 12.8.90.
@@ -29,7 +31,7 @@ class Version {
 
  private:
   std::u32string parts_;  // as a string holds three numbers without allocating
-  int stage_ = 0;  // dev -4, a -3, b -2, rc -1, final 0, post 1
+  int stage_ = 0;         // dev -4, a -3, b -2, rc -1, final 0, post 1
   int stage_number_ = 0;
 };
 

@@ -134,6 +134,49 @@ Result<std::vector<Entry>> read_entries(const ByteSource& file, uint64_t at, uin
 
 }  // namespace
 
+bool FatbinSieve::enter_container(std::string_view block, uint64_t block_at) {
+  constexpr std::string_view kStart("\x50\xed\x55\xba\x01\x00\x10\x00", 8);
+  // The second byte is much rarer than the first.
+  const size_t found = block.find(kStart.substr(1), std::max(next_, block_at) - block_at + 1);
+  const auto header =
+      found == std::string_view::npos ? std::nullopt : peek<ContainerHeader>(block, found - 1);
+  if (!header) return false;
+  const uint64_t at = block_at + found - 1;
+  next_ = at + sizeof(ContainerHeader);
+  container_ = {at, header->magic == kFatbinMagic ? next_ + header->entries_size : 0};
+  return true;
+}
+
+std::vector<FatbinSieve::Range> FatbinSieve::needless_in(std::string_view block) {
+  const uint64_t block_at = std::exchange(seen_, seen_ + block.size());
+  std::vector<Range> ranges;
+  const auto add_payload = [&] {
+    const Range part{std::max(payload_.at, block_at), std::min(payload_.end, seen_)};
+    if (part.at < part.end) ranges.push_back(part);
+  };
+  add_payload();
+  while (next_ < seen_ && (next_ < container_.end || enter_container(block, block_at))) {
+    const auto header = peek<EntryHeader>(block, next_ - block_at);
+    if (!header || header->header_size < sizeof(EntryHeader) ||
+        !fits(next_, header->header_size, container_.end) ||
+        !fits(next_ + header->header_size, header->payload_size, container_.end)) {
+      container_ = {};
+      continue;
+    }
+    const Entry entry{*header, next_ + header->header_size};
+    next_ = entry.payload_at + header->payload_size;
+    // The smallest cubin, or else the first PTX, is read for its compiler's version.
+    const bool is_sample =
+        !smallest_cubin_ || (header->kind == kCubin && entry.plain_size() < *smallest_cubin_);
+    if (is_sample && header->kind == kCubin) smallest_cubin_ = entry.plain_size();
+    if (is_sample || entry.plain_size() <= kLargestStub) continue;
+    payload_ = {std::max(entry.payload_at, container_.at + kLargestAlignment + 1), next_};
+    if (payload_.end < payload_.at + kLargestStub) payload_ = {};
+    add_payload();
+  }
+  return ranges;
+}
+
 void expect_fatbins(const Elf& elf, const Section& fatbins) {
   constexpr uint64_t kMostWrappers = 1 << 16;
   constexpr uint64_t kMostHeaders = 1 << 20;

@@ -24,12 +24,13 @@ void fold(std::vector<CodeEntry>& entries) {
 
 /// Higher is broader. NVIDIA code serves a major version; AMD code serves one processor.
 std::pair<size_t, int> breadth(const CodeGroup& group, Vendor vendor) {
-  std::set<std::string> generations;
+  std::vector<std::pair<int, std::string_view>> generations;
+  generations.reserve(group.entries.size());
   int oldest = INT32_MAX;
   for (const CodeEntry& entry : group.entries) {
     const Arch& arch = entry.code.arch;
     if (arch.vendor != vendor || entry.code.kind == CodeKind::lto) continue;
-    generations.insert(vendor == Vendor::nvidia ? std::to_string(arch.sm / 10) : arch.gfx);
+    add_once(generations, std::pair(arch.sm / 10, std::string_view(arch.gfx)));
     oldest = std::min(oldest, arch.sm);
   }
   return {generations.size(), -oldest};

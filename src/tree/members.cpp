@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "base/temporary.h"
 #include "formats/zip.h"
+#include "tree/sieved_copy.h"
 
 namespace gpuwhy {
 namespace {
@@ -52,9 +53,10 @@ Result<std::unique_ptr<ByteSource>> copy_to_memory(Members::Stream& stream, uint
 
 /// Writing takes half as long as unpacking, so each block is written while the next is unpacked.
 Result<std::unique_ptr<ByteSource>> copy_to_file(Members::Stream& stream, uint64_t at,
-                                                 uint64_t size) {
+                                                 uint64_t size, bool sieves) {
   constexpr uint64_t kBlock = 4 << 20;
   GPUWHY_TRY(file, temporary_file());
+  auto copy = std::make_unique<SievedCopy>(std::move(file), sieves);
   std::array<std::string, 2> blocks;
   uint32_t crc = 0;
   Result<void> outcomes[2];
@@ -62,7 +64,7 @@ Result<std::unique_ptr<ByteSource>> copy_to_file(Members::Stream& stream, uint64
     blocks[0].resize(std::min(kBlock, size - std::min(size, done)));
     parallel_for(2, [&](size_t job) {
       if (job == 1 && stream.crc) crc = update_crc(crc, blocks[1]);
-      outcomes[job] = job == 1            ? write_all(file.get(), blocks[1])
+      outcomes[job] = job == 1            ? copy->append(blocks[1])
                       : blocks[0].empty() ? Result<void>()
                                           : read_all(stream.data, at + done, blocks[0]);
     });
@@ -73,7 +75,8 @@ Result<std::unique_ptr<ByteSource>> copy_to_file(Members::Stream& stream, uint64
     std::swap(blocks[0], blocks[1]);
   }
   GPUWHY_CHECK(check_crc(stream, crc));
-  return file_source(std::move(file), size);
+  copy->finish();
+  return std::unique_ptr<ByteSource>(std::move(copy));
 }
 
 }  // namespace
@@ -96,23 +99,31 @@ Members::Spool& Members::spool_for(const Member& member) {
   return spools_.at(member.size > kLargestInMemory ? 1 : 0);
 }
 
-Result<std::unique_ptr<ByteSource>> Members::unpack(Member& member, const std::string& path) {
-  GPUWHY_TRY(copy, (member.size > kLargestInMemory ? copy_to_file : copy_to_memory)(
-                       *member.stream, member.at, member.size));
-  if (member.kept || !forecast_.read) return std::move(copy);
-  GPUWHY_TRY(
-      kept, KeptRanges::record(*copy, [&](const ByteSource& file) { forecast_.read(path, file); }));
-  kept_bytes_ += kept.memory();
-  member.kept = std::make_unique<KeptRanges>(std::move(kept));
-  return std::move(copy);
+Result<Members::Spool> Members::unpack(Member& member, const std::string& path, bool whole) {
+  const bool is_large = member.size > kLargestInMemory;
+  const bool is_first = !member.kept && forecast_.read;
+  const bool sieves = is_large && is_first && !whole;
+  GPUWHY_TRY(copy, is_large ? copy_to_file(*member.stream, member.at, member.size, sieves)
+                            : copy_to_memory(*member.stream, member.at, member.size));
+  Spool made{&member, std::move(copy), sieves};
+  if (!is_first) return made;
+  auto kept =
+      KeptRanges::record(*made.copy, [&](const ByteSource& file) { forecast_.read(path, file); });
+  if (!kept && sieves) {
+    made = {};
+    return unpack(member, path, true);
+  }
+  if (!kept) return Failure(kept.error());
+  kept_bytes_ += kept->memory();
+  member.kept = std::make_unique<KeptRanges>(std::move(*kept));
+  return made;
 }
 
 Result<void> Members::spool(Member& member, const std::string& path) {
   Spool& held = spool_for(member);
-  if (held.member == &member) return {};
   held = {};
-  GPUWHY_TRY(copy, unpack(member, path));
-  held = {&member, std::move(copy)};
+  GPUWHY_TRY(made, unpack(member, path, false));
+  held = std::move(made);
   return {};
 }
 
@@ -122,11 +133,11 @@ void Members::prepare(uint32_t index, const std::string& path) {
     (void)verify(index);
     return;
   }
-  auto copy = unpack(member, path);
+  auto made = unpack(member, path, false);
   // The largest stays, as a range that was not foreseen would cost most there.
   const std::scoped_lock lock(mutex_);
-  if (Spool& held = spool_for(member); copy && (!held.member || held.member->size < member.size))
-    held = {&member, std::move(*copy)};
+  if (Spool& held = spool_for(member); made && (!held.member || held.member->size < member.size))
+    held = std::move(*made);
 }
 
 Result<void> Members::verify(uint32_t index) {
@@ -157,7 +168,10 @@ Result<void> Members::read(Member& member, const std::string& path, uint64_t at,
   if (held.member != &member && member.kept && member.kept->fill(at, out)) return {};
   // After one failure, trying each later read again would only repeat the wait.
   GPUWHY_CHECK(fault_);
-  GPUWHY_CHECK(spool(member, path));
+  if (held.member != &member) GPUWHY_CHECK(spool(member, path));
+  if (Result<void> done = held.copy->read_into(at, out, "member"); done || !held.is_sieved)
+    return done;
+  GPUWHY_CHECK(spool(member, path));  // whole, as it is not the first time
   return held.copy->read_into(at, out, "member");
 }
 

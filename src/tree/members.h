@@ -59,12 +59,13 @@ class Members : public std::enable_shared_from_this<Members> {
   struct Spool {
     const Member* member = nullptr;
     std::unique_ptr<ByteSource> copy;
+    bool is_sieved = false;
   };
 
   bool is_wanted(const Member& member, const std::string& path) const;
   Spool& spool_for(const Member& member);
   /// Touches only the member, its stream and `kept_bytes_`.
-  Result<std::unique_ptr<ByteSource>> unpack(Member& member, const std::string& path);
+  Result<Spool> unpack(Member& member, const std::string& path, bool whole);
   Result<void> spool(Member& member, const std::string& path);
   Result<void> read(Member& member, const std::string& path, uint64_t at, std::span<std::byte> out);
 

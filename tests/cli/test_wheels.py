@@ -8,6 +8,7 @@ import zipfile
 from unittest import mock
 
 import pytest
+from support.fatbins import container, entry
 from support.gpuwhy import check, codes, document, run
 from support.software import Environment, bundle, fatbin, library, metadata_files, wheel, write
 
@@ -118,6 +119,28 @@ def test_a_large_member_needs_a_scratch_folder_and_leaves_nothing_there(tmp_path
     env["TMPDIR"].mkdir()
     assert document("inspect", tmp_path / "big.whl", env=env)["packages"][0]["archs"] == ["sm_80"]
     assert list(env["TMPDIR"].iterdir()) == []
+
+
+@pytest.mark.parametrize("misleads", [False, True])
+def test_a_large_library_reads_in_a_wheel_as_it_does_unpacked(tmp_path, misleads):
+    """What looks like a fat binary may claim the section headers as its code."""
+    kernels = [entry("cubin", sm, payload=bytes(size)) for sm, size in [("80", 8), ("90", 1 << 17)]]
+    data = library(tmp_path / "libbig.so", {".nv_fatbin": container(kernels)}).read_bytes()
+    headers = int.from_bytes(data[0x28:0x30], "little")
+    bulk = container([entry("cubin", "75", payload=bytes(20 << 20))])
+    bulk = bulk[: -(1 << 16)] if misleads else bulk
+    data = (
+        data[:0x28]
+        + (len(data) + len(bulk)).to_bytes(8, "little")
+        + data[0x30:]
+        + bulk
+        + data[headers:]
+    )
+    files = {"big/libbig.so": data}
+    with zipfile.ZipFile(tmp_path / "big.whl", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in {**files, **metadata_files("big", "1", files)}.items():
+            archive.writestr(name, content)
+    assert document("inspect", tmp_path / "big.whl")["packages"][0]["archs"] == ["sm_80", "sm_90"]
 
 
 @pytest.fixture(scope="module")

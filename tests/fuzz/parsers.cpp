@@ -133,6 +133,10 @@ void gpu_code(const std::string& data) {
   apply_gate({{.packages = {{.libraries = {library}}}}}, {{Arch::nvidia(80), Arch::amd("gfx90a")}},
              inspection);
   (void)read_kpack_reference(data, 0);
+  (void)scan_gpu_code(MemorySource(data), Stubs::where_telling);
+  FatbinSieve sieve;
+  for (const std::string& block : {data.substr(0, data.size() / 2), data.substr(data.size() / 2)})
+    (void)sieve.needless_in(block);
 }
 
 void archive(const std::string& data) {

@@ -88,6 +88,19 @@ TEST(Path, IsRespeltFromWindows) {
   EXPECT_EQ(typed_path(R"(a\b)"), kOnWindows ? "a/b" : R"(a\b)");
 }
 
+TEST(FileSource, GivesTheSameBytesInAnyOrderAndSize) {
+  std::string plain;
+  for (uint32_t at = 0; at < 300'000; ++at) plain += static_cast<char>(at * at >> 7);
+  auto file = temporary_file().value();
+  ASSERT_TRUE(write_all(file.get(), plain));
+  const auto source = file_source(std::move(file), plain.size());
+  for (const size_t stride : {1, 61, 1500, 4095, 70'001, 299'990})
+    for (size_t step = 0, at = 0; step < 2000; ++step, at = (at + stride) % plain.size()) {
+      const size_t count = std::min(step % 1100, plain.size() - at);
+      ASSERT_TRUE(source->read(at, count, "part").value() == plain.substr(at, count)) << at;
+    }
+}
+
 TEST(FileSource, SaysSoIfTheFileShrinks) {
   auto file = temporary_file().value();
   ASSERT_TRUE(write_all(file.get(), "only this is left"));

@@ -67,6 +67,21 @@ TEST(Fatbin, TellsStubsFromKernelsUnderEachCompression) {
           << flags;
 }
 
+TEST(Fatbin, OpensASmallContainerWhereOnlyItCanTellThatAGpuIsServed) {
+  const auto served = [](const std::string& file, Stubs stubs) {
+    Strings archs;
+    for (const CodeGroup& group : scan_gpu_code(MemorySource(file), stubs).library.groups)
+      for (const CodeEntry& entry : group.entries)
+        if (!group.stub) add_once(archs, to_string(entry.code.arch));
+    return archs;
+  };
+  const std::string file = fatbin(fatbin_entry(2, 80)) + fatbin(fatbin_entry(2, 80)) +
+                           fatbin(fatbin_entry(2, 52, 0, cubin(false))) +
+                           fatbin(fatbin_entry(2, 80) + fatbin_entry(2, 90));
+  for (const Stubs stubs : {Stubs::each, Stubs::where_telling})
+    EXPECT_EQ(served(file, stubs), (Strings{"sm_80", "sm_90"}));
+}
+
 TEST(Fatbin, CountsRelocatableCodeOnlyOnItsOwn) {
   const std::string old = fatbin(fatbin_entry(2, 70));
   EXPECT_EQ(summary(scan(elf_with({{"__nv_relfatbin", old}}))), "sm_70 native x1");

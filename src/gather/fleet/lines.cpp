@@ -21,10 +21,8 @@ Result<void> LineSplitter::split(bool last) {
   if (!std::exchange(decoded_, true)) held_ = to_utf8(std::move(held_));
   if (last && !held_.empty() && !is_ending(held_.back())) held_ += '\n';
   size_t start = 0;
-  for (;; ++searched_) {
-    const std::string_view rest = std::string_view(held_).substr(searched_);
-    searched_ += static_cast<size_t>(std::ranges::find_if(rest, is_ending) - rest.begin());
-    if (searched_ == held_.size()) break;
+  for (; searched_ < held_.size(); ++searched_) {
+    if (!is_ending(held_[searched_])) continue;
     // Whether a line feed follows a carriage return shows only in the next block.
     if (held_[searched_] == '\r' && searched_ + 1 == held_.size() && !last) break;
     GPUWHY_CHECK(use_(unwrapped(std::string_view(held_).substr(start, searched_ - start))));

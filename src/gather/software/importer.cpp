@@ -83,6 +83,10 @@ bool Importer::record(Attempt attempt, const LoadOptions& options) {
     if (const Installed* owner = survey_.site.owner_of(load.winner))
       load.owner = owner->distribution.name;
     if (load.status == LoadStatus::missing) load.owner = loser_of(survey_, load.soname);
+    if (!load.failed() && load.reason != Via::loaded)
+      if (const VendorLibrary* row = survey_.catalog.vendor_library(load.winner);
+          row && row->compute)
+        survey_.expect_library(load.winner, Role::compute);
     survey_.build.loads.push_back(std::move(load));
   }
   if (!succeeded && options.need == Need::import) ok_ = false;

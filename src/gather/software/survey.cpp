@@ -112,29 +112,52 @@ void Survey::add_package(Package package) {
   build.packages.push_back(std::move(package));
 }
 
+/// Of a vendor's library, the rules ask only which GPUs it has any kernels for.
+Stubs Survey::stubs_for(Role role) const {
+  return detail == Detail::full || role == Role::primary ? Stubs::each : Stubs::where_telling;
+}
+
+void Survey::expect_library(const std::string& path, Role role) const {
+  constexpr size_t kMostExpected = 8;
+  constexpr uint64_t kWorthAThread = 64 << 20;
+  const std::pair key(path, stubs_for(role));
+  // Where libraries are named on their own, the vendor's that they load are not read.
+  if (!tree.is_live() || build.kind == TargetKind::library || build.kind == TargetKind::folder ||
+      expected_.size() == kMostExpected || expected_.contains(key) || libraries_.contains(path) ||
+      tree.stat(path).value_or(FileInfo()).size < kWorthAThread)
+    return;
+  expected_[key] = std::async(in_background(), [this, key, variables = loader.variables] {
+    return read_library(tree, format, key.first, variables, key.second);
+  });
+}
+
 void Survey::read_libraries() {
+  std::map<std::string, Role> roles;
+  for (const Package& package : build.packages)
+    for (const Library& library : package.libraries)
+      if (Role& role = roles.try_emplace(library.path, library.role).first->second;
+          library.role < role)
+        role = library.role;
   struct Job {
-    const std::string* path;
+    std::pair<std::string, Stubs> key;
     Library* library;
     uint64_t size;
   };
   std::vector<Job> jobs;
-  std::set<std::string_view> own;
-  for (const Package& package : build.packages)
-    for (const Library& library : package.libraries) {
-      if (library.role == Role::primary) own.insert(library.path);
-      if (const auto [slot, added] = libraries_.try_emplace(library.path); added)
-        jobs.push_back(
-            {&slot->first, &slot->second, tree.stat(library.path).value_or(FileInfo()).size});
-    }
+  for (const auto& [path, role] : roles)
+    if (const auto [slot, added] = libraries_.try_emplace(path); added)
+      jobs.push_back(
+          {{path, stubs_for(role)}, &slot->second, tree.stat(path).value_or(FileInfo()).size});
   // The largest go first, so that no thread is left alone with one at the end.
-  std::ranges::stable_sort(jobs, std::greater(), &Job::size);
+  std::ranges::stable_sort(jobs, std::greater(), [&](const Job& job) {
+    return expected_.contains(job.key) ? 0 : job.size;
+  });
   parallel_for(jobs.size(), [&](size_t i) {
-    const std::string& path = *jobs[i].path;
-    // Of a vendor's library, the rules ask only which GPUs it has any kernels for.
-    const bool in_full = detail == Detail::full || own.contains(path);
-    *jobs[i].library = read_library(tree, format, path, loader.variables,
-                                    in_full ? Stubs::each : Stubs::where_telling);
+    const auto& [path, stubs] = jobs[i].key;
+    const auto begun = expected_.find(jobs[i].key);
+    *jobs[i].library = begun == expected_.end()
+                           ? read_library(tree, format, path, loader.variables, stubs)
+                           : begun->second.get();
   });
 }
 
@@ -179,6 +202,7 @@ void add_library(const Survey& survey, Package& package, const std::string& path
     if (known.variant != variant) known.variant.reset();
     return;
   }
+  survey.expect_library(path, role);
   package.libraries.push_back({.path = path, .role = role, .variant = variant});
 }
 

@@ -2,6 +2,7 @@
 // common.
 #pragma once
 
+#include <future>
 #include <set>
 
 #include "catalog/catalog.h"
@@ -88,12 +89,15 @@ class Survey {
   /// Records a name that a library was added by, and gives those that it had before.
   Strings note_name(const std::pair<uint64_t, uint64_t>& file, const std::string& path) const;
 
+  /// Starts on a large library that a package is about to name, while the loading goes on.
+  void expect_library(const std::string& path, Role role) const;
   /// Reads a library now, where its code decides what is loaded next.
   const Library& library(const std::string& path);
   /// Reads the code of every library that the packages name, and fills in what follows from it.
   void finish();
 
  private:
+  Stubs stubs_for(Role role) const;
   void read_libraries();
 
   mutable UnreadList unread_;
@@ -104,6 +108,8 @@ class Survey {
   std::map<std::string, std::vector<const Installed*>> parts_;
   std::optional<Strings> other_folders_;
   std::map<std::string, Library> libraries_;
+  // Last, as their threads use the other members.
+  mutable std::map<std::pair<std::string, Stubs>, std::future<Library>> expected_;
 };
 
 /// Names a library for Survey::finish to read, unless the package has it already or it is missing.

@@ -27,12 +27,12 @@ bool is_dispensable(const Library& library) {
 
 std::optional<CodeGap> gap_in_compute_libraries(const Case& c, const Arch& arch) {
   for (const Library& library : c.package.libraries) {
-    const VendorLibrary* row = c.catalog.vendor_library(library.path);
-    if (library.role != Role::compute || !library.damage.empty() || !row ||
-        row->backend != c.backend.value || is_dispensable(library))
-      continue;
     const bool split_and_empty = is_split_by_gpu(library) && library.groups.empty();
-    if (has_kernels_for(library, arch) && !split_and_empty) continue;
+    if (library.role != Role::compute || !library.damage.empty() ||
+        (has_kernels_for(library, arch) && !split_and_empty))
+      continue;
+    const VendorLibrary* row = c.catalog.vendor_library(library.path);
+    if (!row || row->backend != c.backend.value || is_dispensable(library)) continue;
     Strings archs;
     for (const CodeEntry& entry : total_code(library)) add_once(archs, to_string(entry.code.arch));
     return CodeGap{&library,
