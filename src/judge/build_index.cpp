@@ -2,11 +2,15 @@
 
 namespace gpuwhy {
 
-BuildIndex::BuildIndex(const Build& build) : build_(build) {
-  for (const Load& load : build.loads) {
-    loads_[load.package].push_back(&load);
-    if (load.driver) driver_loads_.push_back(&load);
-  }
+Loads driver_loads_of(const Build& build) {
+  Loads loads;
+  for (const Load& load : build.loads)
+    if (load.driver) loads.push_back(&load);
+  return loads;
+}
+
+BuildIndex::BuildIndex(const Build& build) : build_(build), driver_loads_(driver_loads_of(build)) {
+  for (const Load& load : build.loads) loads_[load.package].push_back(&load);
   for (const Package& package : build.packages) {
     bringers_.emplace(profile_named(package.name).publishing.brings, &package);
     for (const std::string& line : package.requirements)

@@ -7,6 +7,9 @@ namespace gpuwhy {
 
 using Loads = std::vector<const Load*>;
 
+/// The loads of any package that reach a driver's library.
+Loads driver_loads_of(const Build& build);
+
 class BuildIndex {
  public:
   /// `build` must outlive it.
@@ -15,7 +18,6 @@ class BuildIndex {
   const Build& build() const { return build_; }
   /// Those of one package, without those of its other variants.
   Loads loads_of(const Package& package, size_t variant) const;
-  /// The loads of any package that reach a driver's library.
   const Loads& driver_loads() const { return driver_loads_; }
   /// Whether any package requires the distribution.
   bool is_required(const std::string& name) const { return requirers_.contains(name); }

@@ -28,8 +28,7 @@ const Coverage& Case::coverage() const {
 }
 
 Fact<DriverLibrary> Case::libcuda() const {
-  const Loads candidates = index ? index->driver_loads() : BuildIndex(build).driver_loads();
-  for (const Load* each : candidates) {
+  for (const Load* each : index ? index->driver_loads() : driver_loads_of(build)) {
     const Load& load = *each;
     if ((load.package != package.name && load.package != package.parent) ||
         !load.soname.starts_with("libcuda.so"))

@@ -35,14 +35,8 @@ void add_file(Survey& survey, const std::string& path, const std::string& name,
   const Object* object = survey.objects.get(path).value_or(nullptr);
   const bool shared = object && object->dynamic && object->dynamic->identity.type == ET_DYN &&
                       !is_program(*object->dynamic);
-  // The two jobs share nothing: one fills the survey's libraries, and the other its loads.
-  parallel_for(2, [&](size_t job) {
-    if (job == 0)
-      survey.library(path);
-    else if (shared)
-      // How a lone DLL is opened is not known, so it gets the widest search.
-      importer.load(path, {.search = DllSearch::altered});
-  });
+  // How a lone DLL is opened is not known, so it gets the widest search.
+  if (shared) importer.load(path, {.search = DllSearch::altered});
 
   // Its own libraries do its work as much as it does.
   const std::vector<Mapped> mapped = importer.process().mapped();

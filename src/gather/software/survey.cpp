@@ -98,8 +98,14 @@ const Strings& Survey::other_library_folders() {
 
 const Library& Survey::library(const std::string& path) {
   const auto [slot, added] = libraries_.try_emplace(path);
-  if (added) slot->second = read_library(tree, format, path, loader.variables);
+  if (added) slot->second = take_library(path, Stubs::each);
   return slot->second;
+}
+
+Library Survey::take_library(const std::string& path, Stubs stubs) const {
+  const auto begun = expected_.find({path, stubs});
+  return begun == expected_.end() ? read_library(tree, format, path, loader.variables, stubs)
+                                  : begun->second.get();
 }
 
 void Survey::add_package(Package package) {
@@ -121,9 +127,10 @@ void Survey::expect_library(const std::string& path, Role role) const {
   constexpr size_t kMostExpected = 8;
   constexpr uint64_t kWorthAThread = 64 << 20;
   const std::pair key(path, stubs_for(role));
-  // Where libraries are named on their own, the vendor's that they load are not read.
-  if (!tree.is_live() || build.kind == TargetKind::library || build.kind == TargetKind::folder ||
-      expected_.size() == kMostExpected || expected_.contains(key) || libraries_.contains(path) ||
+  // Where libraries are named on their own, the vendor's that they load are seldom read.
+  const bool is_alone = build.kind == TargetKind::library || build.kind == TargetKind::folder;
+  if (!tree.is_live() || (is_alone && role != Role::primary) || expected_.size() == kMostExpected ||
+      expected_.contains(key) || libraries_.contains(path) ||
       tree.stat(path).value_or(FileInfo()).size < kWorthAThread)
     return;
   expected_[key] = std::async(in_background(), [this, key, variables = loader.variables] {
@@ -153,11 +160,7 @@ void Survey::read_libraries() {
     return expected_.contains(job.key) ? 0 : job.size;
   });
   parallel_for(jobs.size(), [&](size_t i) {
-    const auto& [path, stubs] = jobs[i].key;
-    const auto begun = expected_.find(jobs[i].key);
-    *jobs[i].library = begun == expected_.end()
-                           ? read_library(tree, format, path, loader.variables, stubs)
-                           : begun->second.get();
+    *jobs[i].library = take_library(jobs[i].key.first, jobs[i].key.second);
   });
 }
 

@@ -98,6 +98,8 @@ class Survey {
 
  private:
   Stubs stubs_for(Role role) const;
+  /// Once for each path.
+  Library take_library(const std::string& path, Stubs stubs) const;
   void read_libraries();
 
   mutable UnreadList unread_;

@@ -84,31 +84,35 @@ void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& resu
     for (const Finding& finding : apply_rules(subject).findings) use(finding, subject);
   };
   // Only on AMD's can a GPU's place matter, as an override may be for one alone.
-  std::vector<size_t> distinct;
-  for (size_t index = 0; index < host.gpus.size(); ++index) {
+  const auto is_repeat = [&](size_t index) {
     const Gpu& gpu = host.gpus[index];
-    if (gpu.vendor == Vendor::amd || std::ranges::none_of(distinct, [&](size_t earlier) {
-          return describe(host.gpus[earlier]) == describe(gpu);
-        }))
-      distinct.push_back(index);
-  }
-  const auto obstacles_found = [&] {
-    std::vector<Obstacle> obstacles;
-    StringMap env;
-    for (const size_t index : distinct)
+    return index > 0 && gpu.vendor != Vendor::amd &&
+           describe(host.gpus[index - 1]) == describe(gpu);
+  };
+  const auto assessed = [&] {
+    Assessment found = result;
+    for (size_t index = 0; index < host.gpus.size(); ++index) {
+      if (is_repeat(index)) continue;
       findings_on(index, [&](const Finding& finding, const Case& subject) {
-        if (const auto obstacle = obstacle_from(finding, subject)) obstacles.push_back(*obstacle);
+        if (const auto obstacle = obstacle_from(finding, subject))
+          add_obstacle(found.obstacles, *obstacle);
+        else if (finding.code == Code::ptx_jit)
+          found.weakness = "has no machine code for " + to_string(subject.gpu->arch.value);
+        else if (finding.code == Code::known_bad_release)
+          found.weakness = "has a known fault on " + to_string(subject.gpu->arch.value);
         const auto* set = finding.remedy.as<change::SetVariables>();
         // One that hides the other GPUs serves only part of the machine.
         if (finding.code == Code::hsa_override_needed && set && set->values.size() == 1)
-          for (const auto& [name, value] : set->values) env[name] = value;
+          for (const auto& [name, value] : set->values) found.env[name] = value;
       });
-    return std::pair(std::move(obstacles), std::move(env));
+    }
+    return found;
   };
-  auto [obstacles, env] = obstacles_found();
-  result.env = std::move(env);
-  if (std::exchange(host.variables, result.env) != result.env) obstacles = obstacles_found().first;
-  for (const Obstacle& obstacle : obstacles) add_obstacle(result.obstacles, obstacle);
+  Assessment found = assessed();
+  const StringMap env = found.env;
+  if (std::exchange(host.variables, env) != env) found = assessed();
+  result = std::move(found);
+  result.env = env;
 }
 
 }  // namespace
