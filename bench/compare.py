@@ -111,7 +111,7 @@ def fleet() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         kinds, manifests = fleets.node_kinds(folder), fleets.write_manifests(folder)
-        words = [*manifests, "--host", folder / "fleet"]
+        words: list[Path | str] = [*manifests, "--host", folder / "fleet"]
         warm = partial(read_through, folder / "fleet")
         for shape in fleets.SHAPES:
             for size in (1_000, 10_000):

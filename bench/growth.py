@@ -22,7 +22,7 @@ Maker = Callable[[Path, int], Path]
 
 
 def code(folder: Path) -> bytes:
-    return library(folder / "code.so", fatbin(80)).read_bytes()
+    return Path(library(folder / "code.so", fatbin(80))).read_bytes()
 
 
 def others(count: int) -> list[str]:

@@ -87,7 +87,8 @@ TEST(SievedCopy, LeavesOutMostGpuCodeAndNothingThatIsScanned) {
         held += 100;
         ASSERT_TRUE(*part == whole.substr(at, 100)) << at;
       }
-    EXPECT_LT(held, whole.size() / 4) << at_once;
+    // A header that two blocks share costs the rest of its container.
+    EXPECT_LT(held, whole.size() / 3) << at_once;
   }
 }
 
