@@ -101,8 +101,8 @@ def explain() -> None:
             logs.write_log(log, kind, 100 * logs.MEGABYTE)
             warm = partial(read_through, log)
             ours, earlier = (
-                median([binary, "explain", log], runs, before_each=warm, allowed=FAILS)
-                for binary, runs in ((BINARY, 3), (EARLIER, 1))
+                median([binary, "explain", log], 1, before_each=warm, allowed=FAILS)
+                for binary in (BINARY, EARLIER)
             )
             show(f"explain 100 MB of {kind.__name__}", ours, "c4e8e0c", earlier)
 
