@@ -16,6 +16,16 @@ def verdicts(report):
     return {result["package"]: result["verdict"] for result in report["results"]}
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+def test_large_libraries_are_judged_alike_when_read_beside_the_loading(env, threads):
+    cublas = library(env.site / "torch/lib/libcublas.so.12", fatbin(80, 90, containers=2))
+    env.add_torch(needs=[cublas])
+    for path in (cublas, cublas.with_name("libtorch_cuda.so")):
+        os.truncate(path, 100 << 20)
+    for gpu, found in [("A100", []), ("T4", ["arch-not-in-build"])]:
+        assert codes(check(env.path, "--gpu", gpu, env={"GPUWHY_THREADS": threads})) == found
+
+
 def test_faster_whisper_beside_a_rocm_torch_does_not_use_the_gpu(env):
     env.add_torch("2.10.0+rocm7.1")
     core = library(env.site / "ctranslate2.libs/libctranslate2-0a1b2c3d.so.4", fatbin(75, 80))

@@ -83,6 +83,10 @@ bool Importer::record(Attempt attempt, const LoadOptions& options) {
     if (const Installed* owner = survey_.site.owner_of(load.winner))
       load.owner = owner->distribution.name;
     if (load.status == LoadStatus::missing) load.owner = loser_of(survey_, load.soname);
+    if (!load.failed() && load.reason != Via::loaded)
+      if (const VendorLibrary* row = survey_.catalog.vendor_library(load.winner);
+          row && row->compute)
+        survey_.expect_library(load.winner, Role::compute);
     survey_.build.loads.push_back(std::move(load));
   }
   if (!succeeded && options.need == Need::import) ok_ = false;
@@ -245,8 +249,12 @@ void Importer::note_glibc() {
   if (own.known()) package_.settings["lowest_glibc"] = own.value;
 }
 
+std::span<const Load> Importer::own_loads() const {
+  return std::span(survey_.build.loads).subspan(first_load_);
+}
+
 void Importer::add_vendor_libraries() {
-  for (const Load& load : survey_.build.loads) {
+  for (const Load& load : own_loads()) {
     if (load.package != package_.name || load.failed() || load.winner.empty()) continue;
     if (!package_.parent.empty() && load.reason == Via::loaded) continue;
     const VendorLibrary* row = survey_.catalog.vendor_library(load.winner);
@@ -262,7 +270,7 @@ void Importer::add_vendor_libraries() {
 void Importer::disown_if_foreign() {
   std::vector<Load>& loads = survey_.build.loads;
   const auto is_own = [&](const Load& load) { return load.package == package_.name; };
-  if (std::ranges::none_of(loads, [&](const Load& load) {
+  if (std::ranges::none_of(own_loads(), [&](const Load& load) {
         return is_own(load) && load.depth == 0 && load.failed();
       }))
     return;

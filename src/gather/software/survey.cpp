@@ -76,7 +76,7 @@ Package Survey::new_package(std::string name, Framework framework, std::string p
 }
 
 void Survey::claim(const Installed* installed) {
-  claimed_.push_back(installed);
+  claimed_.insert(installed);
   add_once(next_parts_, installed);
 }
 
@@ -98,8 +98,14 @@ const Strings& Survey::other_library_folders() {
 
 const Library& Survey::library(const std::string& path) {
   const auto [slot, added] = libraries_.try_emplace(path);
-  if (added) slot->second = read_library(tree, format, path, loader.variables);
+  if (added) slot->second = take_library(path, Stubs::each);
   return slot->second;
+}
+
+Library Survey::take_library(const std::string& path, Stubs stubs) const {
+  const auto begun = expected_.find({path, stubs});
+  return begun == expected_.end() ? read_library(tree, format, path, loader.variables, stubs)
+                                  : begun->second.get();
 }
 
 void Survey::add_package(Package package) {
@@ -112,16 +118,56 @@ void Survey::add_package(Package package) {
   build.packages.push_back(std::move(package));
 }
 
-void Survey::finish() {
-  std::vector<std::pair<const std::string, Library>*> unread;
+/// Of a vendor's library, the rules ask only which GPUs it has any kernels for.
+Stubs Survey::stubs_for(Role role) const {
+  return detail == Detail::full || role == Role::primary ? Stubs::each : Stubs::where_telling;
+}
+
+void Survey::expect_library(const std::string& path, Role role) const {
+  constexpr size_t kMostExpected = 8;
+  constexpr uint64_t kWorthAThread = 64 << 20;
+  const std::pair key(path, stubs_for(role));
+  // Where libraries are named on their own, the vendor's that they load are seldom read.
+  const bool is_alone = build.kind == TargetKind::library || build.kind == TargetKind::folder;
+  if (!tree.is_live() || (is_alone && role != Role::primary) || expected_.size() == kMostExpected ||
+      expected_.contains(key) || libraries_.contains(path) ||
+      tree.stat(path).value_or(FileInfo()).size < kWorthAThread)
+    return;
+  expected_[key] = std::async(in_background(), [this, key, variables = loader.variables] {
+    return read_library(tree, format, key.first, variables, key.second);
+  });
+}
+
+void Survey::read_libraries() {
+  std::map<std::string, Role> roles;
   for (const Package& package : build.packages)
     for (const Library& library : package.libraries)
-      if (const auto [slot, added] = libraries_.try_emplace(library.path); added)
-        unread.push_back(&*slot);
-  parallel_for(unread.size(), [&](size_t i) {
-    unread[i]->second = read_library(tree, format, unread[i]->first, loader.variables);
+      if (Role& role = roles.try_emplace(library.path, library.role).first->second;
+          library.role < role)
+        role = library.role;
+  struct Job {
+    std::pair<std::string, Stubs> key;
+    Library* library;
+    uint64_t size;
+  };
+  std::vector<Job> jobs;
+  for (const auto& [path, role] : roles)
+    if (const auto [slot, added] = libraries_.try_emplace(path); added)
+      jobs.push_back(
+          {{path, stubs_for(role)}, &slot->second, tree.stat(path).value_or(FileInfo()).size});
+  // The largest go first, so that no thread is left alone with one at the end.
+  std::ranges::stable_sort(jobs, std::greater(), [&](const Job& job) {
+    return expected_.contains(job.key) ? 0 : job.size;
   });
+  parallel_for(jobs.size(), [&](size_t i) {
+    *jobs[i].library = take_library(jobs[i].key.first, jobs[i].key.second);
+  });
+}
 
+void Survey::finish() {
+  read_libraries();
+  std::map<std::string, std::vector<Load*>> loads;
+  for (Load& load : build.loads) loads[load.package].push_back(&load);
   const DamageFinder damage(*this);
   for (Package& package : build.packages) {
     package.damage = damage.of(package, parts_[package.name]);
@@ -134,23 +180,32 @@ void Survey::finish() {
       return library.role != Role::primary && library.groups.empty() &&
              library.kernel_files.empty() && library.kpack_paths.empty() && library.damage.empty();
     });
-    settle_backends(*this, package);
+    settle_backends(*this, package, loads[package.name]);
   }
   find_remaining_intel_runtimes(*this);
+}
+
+Strings Survey::note_name(const std::pair<uint64_t, uint64_t>& file,
+                          const std::string& path) const {
+  Strings earlier = names_[file];
+  add_once(names_[file], path);
+  return earlier;
 }
 
 void add_library(const Survey& survey, Package& package, const std::string& path, Role role,
                  std::optional<size_t> variant) {
   const auto info = survey.tree.stat(path);
   if (!info && !info.error().denied()) return;
+  // A file that no package has named yet needs no search.
+  const Strings names = info ? survey.note_name(info->id, path) : Strings{path};
   for (Library& known : package.libraries) {
-    if (known.path != path &&
-        (!info || survey.tree.stat(known.path).value_or(FileInfo()).id != info->id))
-      continue;
+    if (names.empty()) break;
+    if (!has(names, known.path)) continue;
     known.role = std::min(known.role, role);
     if (known.variant != variant) known.variant.reset();
     return;
   }
+  survey.expect_library(path, role);
   package.libraries.push_back({.path = path, .role = role, .variant = variant});
 }
 

@@ -83,23 +83,36 @@ void check_gpus(const Catalog& catalog, const Machine& machine, Assessment& resu
                        device == visible.devices.end() ? nullptr : &*device};
     for (const Finding& finding : apply_rules(subject).findings) use(finding, subject);
   };
-  for (size_t index = 0; index < host.gpus.size(); ++index)
-    findings_on(index, [&](const Finding& finding, const Case&) {
-      const auto* set = finding.remedy.as<change::SetVariables>();
-      // One that hides the other GPUs serves only part of the machine.
-      if (finding.code == Code::hsa_override_needed && set && set->values.size() == 1)
-        for (const auto& [name, value] : set->values) result.env[name] = value;
-    });
-  host.variables = result.env;
-  for (size_t index = 0; index < host.gpus.size(); ++index)
-    findings_on(index, [&](const Finding& finding, const Case& subject) {
-      if (const auto obstacle = obstacle_from(finding, subject))
-        add_obstacle(result.obstacles, *obstacle);
-      else if (finding.code == Code::ptx_jit)
-        result.weakness = "has no machine code for " + to_string(subject.gpu->arch.value);
-      else if (finding.code == Code::known_bad_release)
-        result.weakness = "has a known fault on " + to_string(subject.gpu->arch.value);
-    });
+  // Only on AMD's can a GPU's place matter, as an override may be for one alone.
+  const auto is_repeat = [&](size_t index) {
+    const Gpu& gpu = host.gpus[index];
+    return index > 0 && gpu.vendor != Vendor::amd &&
+           describe(host.gpus[index - 1]) == describe(gpu);
+  };
+  const auto assessed = [&] {
+    Assessment found = result;
+    for (size_t index = 0; index < host.gpus.size(); ++index) {
+      if (is_repeat(index)) continue;
+      findings_on(index, [&](const Finding& finding, const Case& subject) {
+        if (const auto obstacle = obstacle_from(finding, subject))
+          add_obstacle(found.obstacles, *obstacle);
+        else if (finding.code == Code::ptx_jit)
+          found.weakness = "has no machine code for " + to_string(subject.gpu->arch.value);
+        else if (finding.code == Code::known_bad_release)
+          found.weakness = "has a known fault on " + to_string(subject.gpu->arch.value);
+        const auto* set = finding.remedy.as<change::SetVariables>();
+        // One that hides the other GPUs serves only part of the machine.
+        if (finding.code == Code::hsa_override_needed && set && set->values.size() == 1)
+          for (const auto& [name, value] : set->values) found.env[name] = value;
+      });
+    }
+    return found;
+  };
+  Assessment found = assessed();
+  const StringMap env = found.env;
+  if (std::exchange(host.variables, env) != env) found = assessed();
+  result = std::move(found);
+  result.env = env;
 }
 
 }  // namespace
