@@ -15,7 +15,8 @@ bool is_program(const Dynamic& dynamic) {
 /// The environment whose site-packages holds `path`: a module there is loaded by its Python.
 std::optional<Environment> enclosing_environment(const SurveyOptions& options,
                                                  const std::string& path) {
-  for (std::string folder = parent_of(path); !is_root(folder); folder = parent_of(folder))
+  for (std::string folder = parent_of(path); folder != parent_of(folder);
+       folder = parent_of(folder))
     if (one_of(base_name(folder), {"site-packages", "dist-packages"}))
       return find_environment(options.tree, folder, options.variables);
   return std::nullopt;
