@@ -30,7 +30,7 @@ const Coverage& Case::coverage() const {
 Fact<DriverLibrary> Case::libcuda() const {
   for (const Load* each : index ? index->driver_loads() : driver_loads_of(build)) {
     const Load& load = *each;
-    if ((load.package != package.name && load.package != package.parent) ||
+    if (!load.driver || (load.package != package.name && load.package != package.parent) ||
         !load.soname.starts_with("libcuda.so"))
       continue;
     // The real driver of the machine that the build was read on says nothing about another machine.

@@ -201,6 +201,11 @@ def test_a_node_with_no_snapshot_is_listed_and_the_rest_are_judged(kinds, name):
     assert {r["verdict"] for r in report["results"] if r["host"] != "a"} == {"unknown"}
 
 
+def test_a_node_that_prints_zeros_does_not_cost_the_others(kinds):
+    report = judged("b: " + "\0" * 900 + f"\na: {as_node(kinds['h100'], 'a')}\n")
+    assert verdicts(report) == {"a": ["runs"], "b": "no-snapshot"}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_windows_text(kinds, tmp_path, encoding):
     text = "".join(in_pieces(0, as_node(kinds["h100"], "a")) + in_pieces(1, kinds["gtx"].strip()))

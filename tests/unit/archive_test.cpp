@@ -1,5 +1,4 @@
 #include <gtest/gtest.h>
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/path.h"
@@ -14,13 +13,13 @@ namespace {
 
 char byte_at(uint64_t offset) { return static_cast<char>(offset / 4099); }
 
-std::string with_gzip(const std::string& plain, std::string name = "") {
+std::string with_gzip(std::string plain, std::string name = "") {
   z_stream stream{};
   deflateInit2(&stream, 1, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
   gz_header header{.name = reinterpret_cast<Bytef*>(name.data()), .hcrc = 1};
   deflateSetHeader(&stream, &header);
   std::string packed(deflateBound(&stream, plain.size()), '\0');
-  stream.next_in = reinterpret_cast<const Bytef*>(plain.data());
+  stream.next_in = reinterpret_cast<Bytef*>(plain.data());
   stream.avail_in = static_cast<uInt>(plain.size());
   stream.next_out = reinterpret_cast<Bytef*>(packed.data());
   stream.avail_out = static_cast<uInt>(packed.size());

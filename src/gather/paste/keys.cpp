@@ -184,9 +184,9 @@ std::vector<std::vector<uint32_t>> KeyIndex::places_in(std::string_view text) co
       for (size_t i = buckets_[bucket]; i != 0; i = keys_[i].next)
         if (rest.starts_with(keys_[i].text)) places[keys_[i].pattern].push_back(offsets[at]);
     };
-    look_in(bucket_of(rest.data(), kOpenings[0]));
-    look_in(bucket_of(rest.data(), kOpenings[1]));
-    look_in(bucket_of(rest.data(), kOpenings[2]));
+    look_in(bucket_of(&packed[at], kOpenings[0]));
+    look_in(bucket_of(&packed[at], kOpenings[1]));
+    look_in(bucket_of(&packed[at], kOpenings[2]));
   }
   return places;
 }

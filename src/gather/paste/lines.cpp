@@ -117,7 +117,8 @@ void remove_prefix(std::string& text) {
   if (!prefix.Match(text, 0, text.size(), RE2::ANCHOR_START, &found, 1)) return;
   // A library's name looks like a host's; collect_env's label for pip's list, and the number of
   // an error, look like a rank.
-  const size_t kept = std::min({found.find(".so."), found.find("[pip3] "), found.find("[WinError ")});
+  const size_t kept =
+      std::min({found.find(".so."), found.find("[pip3] "), found.find("[WinError ")});
   text.erase(0, kept == std::string::npos ? found.size() : found.rfind(' ', kept) + 1);
 }
 
@@ -184,11 +185,13 @@ std::string unwrapped(std::string_view line) {
 }
 
 LineReader::LineReader(std::function<void(Line)> take)
-    : take_(std::move(take)), splitter_(kLongestLine, [this](std::string_view raw, bool whole) {
-        sift(raw);
-        number_ += whole ? 1 : 0;
-        return Result<void>();
-      }) {}
+    : take_(std::move(take)),
+      splitter_(kLongestLine, LineSplitter::Binary::refused,
+                [this](std::string_view raw, bool whole) {
+                  sift(raw);
+                  number_ += whole ? 1 : 0;
+                  return Result<void>();
+                }) {}
 
 /// A message may start on the line before an unfamiliar one, and run on over a few after it.
 void LineReader::sift(std::string_view raw) {

@@ -33,8 +33,7 @@ size_t end_of_wide_text(std::string_view bytes) {
   return bytes.size();
 }
 
-}  // namespace
-
+/// Whether the start of a file, as UTF-8, is no text.
 bool looks_binary(std::string_view text) {
   text = text.substr(0, kSample);
   const auto odd = static_cast<size_t>(std::ranges::count_if(text, [](char c) {
@@ -42,6 +41,8 @@ bool looks_binary(std::string_view text) {
   }));
   return odd * 32 > text.size() && (odd >= 8 || text.find('\0') != std::string_view::npos);
 }
+
+}  // namespace
 
 Result<void> LineSplitter::feed(std::string_view bytes) {
   if (mark_ && mark_->empty()) return split(bytes);
@@ -69,7 +70,7 @@ Result<void> LineSplitter::decode(bool last) {
   std::string text = mark.empty() ? undecoded_ : to_utf8(mark + undecoded_.substr(0, whole));
   undecoded_.erase(0, whole);
   if (first) text = to_utf8(std::move(text));  // which drops the mark
-  if (first && looks_binary(text))
+  if (first && binary_ == Binary::refused && looks_binary(text))
     return fail("it is binary data, not text; unpack it if it is compressed");
   GPUWHY_CHECK(split(text));
   if (!turns_narrow) return {};

@@ -13,10 +13,12 @@ class LineSplitter {
   /// `whole` is false for all but the last piece of a line that had to be cut.
   using Use = std::function<Result<void>(std::string_view line, bool whole)>;
 
-  /// A line of more than `longest` bytes is cut, after a space if there is one.
-  LineSplitter(size_t longest, Use use) : longest_(longest), use_(std::move(use)) {}
+  enum class Binary { refused, passed_on };
 
-  /// Fails on binary data.
+  /// A line of more than `longest` bytes is cut, after a space if there is one.
+  LineSplitter(size_t longest, Binary binary, Use use)
+      : longest_(longest), binary_(binary), use_(std::move(use)) {}
+
   Result<void> feed(std::string_view bytes);
   /// What follows the last line break is a line too, even if it is empty.
   Result<void> finish();
@@ -27,14 +29,12 @@ class LineSplitter {
   Result<void> hold(std::string_view text);
 
   size_t longest_;
+  Binary binary_;
   Use use_;
   std::string undecoded_;
   std::optional<std::string> mark_;  // UTF-16's byte order mark; empty for UTF-8
   std::string line_;
   bool after_return_ = false;
 };
-
-/// Whether the start of a file, as UTF-8, is no text.
-bool looks_binary(std::string_view text);
 
 }  // namespace gpuwhy
